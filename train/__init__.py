@@ -1,0 +1,1 @@
+"""Models trained on the datasets that `curate` builds."""

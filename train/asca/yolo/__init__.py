@@ -1,0 +1,20 @@
+"""The only code that imports Ultralytics. Importing this package first keeps Ultralytics quiet and off the network."""
+
+import logging
+import os
+
+import torch
+
+from train.asca.weights import cache_folder
+
+# Taken now, because Ultralytics lowers the count on import and again when it selects the CPU.
+CPU_THREADS = torch.get_num_threads()
+
+# Ultralytics reads these once, on import. Without the last, it prints a progress bar into log files too.
+os.environ.update(
+    YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(cache_folder()), YOLO_VERBOSE="false"
+)
+
+from ultralytics.utils import set_logging  # noqa: E402
+
+set_logging().setLevel(logging.WARNING)  # YOLO_VERBOSE would hide warnings as well.

@@ -1,0 +1,143 @@
+"""The `curate` program. Each command parses its options and calls the function of its name."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import curate
+from curate.terminal import Program, json_option, project_option, show
+
+PATH = click.Path(path_type=Path)
+
+
+def _parse_classes(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",")]
+
+
+def _parse_map(_context: click.Context, _option: click.Parameter, entries: tuple[str, ...]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for entry in entries:
+        old, _, new = (side.strip() for side in entry.rpartition("="))
+        if not (old and new):
+            raise click.BadParameter(f"{entry!r} is not OLD=NEW, such as api=fire.")
+        if mapping.setdefault(old, new) != new:
+            raise click.BadParameter(f"{old!r} is mapped to both {mapping[old]} and {new}.")
+    return mapping
+
+
+@click.group(cls=Program)
+@click.version_option(package_name="wildfire-curate")
+@project_option
+def main() -> None:
+    """Merge fire and smoke datasets into one, split so that no scene is in two parts."""
+
+
+@main.command()
+@click.argument("sources", nargs=-1, type=PATH, metavar="[SOURCE]...")
+@click.option("--classes", callback=_parse_classes, metavar="A,B", help="The project's classes. [default: fire,smoke]")
+@click.option("--map", "class_map", multiple=True, callback=_parse_map, metavar="OLD=NEW", help="Rename a class.")
+@click.option("--drop-class", "drop_classes", multiple=True, metavar="NAME", help="Leave a class out.")
+@click.option(
+    "--missing-labels",
+    type=click.Choice(["hold", "background"]),
+    help="What an image without a label file is. [default: hold]",
+)
+@click.option("--background", multiple=True, metavar="FOLDER", help="A folder of the source that shows no objects.")
+@click.option("--fps", type=float, help="Frames to take from each second of video. [default: 1]")
+@click.option("--scene-table", type=PATH, metavar="CSV", help="A table with the columns file and scene.")
+@click.option("--scene-pattern", metavar="REGEX", help="Finds the scene in a file's path.")
+@click.option("--min-side", type=int, metavar="PIXELS", help="Drop smaller images. [default: 32]")
+@json_option
+def ingest(as_json: bool, **options: Any) -> None:
+    """Add folders, zips or videos, or read the recorded ones again."""
+    show(curate.ingest(**options), as_json)
+
+
+@main.command()
+@click.option("--distance", type=int, help="The largest pHash distance of a candidate pair. [default: 6]")
+@json_option
+def dedupe(as_json: bool, distance: int | None) -> None:
+    """Drop copies, and queue look-alikes for review."""
+    show(curate.dedupe(distance=distance), as_json)
+
+
+@main.command()
+@click.option("--ratio", metavar="TRAIN:VAL:TEST", help="[default: 7:2:1]")
+@click.option("--seed", type=int, help="[default: 0]")
+@click.option("--fresh", is_flag=True, help="Start over, ignoring the parts that images had.")
+@click.option("--resize", type=int, metavar="SIDE", help="Letterbox to a square; 0 for none.")
+@click.option("--max-per-group", type=int, metavar="N", help="Thin larger groups evenly; 0 for no limit.")
+@click.option(
+    "--method",
+    type=click.Choice(["groups", "published", "random"]),
+    default="groups",
+    help="The last two leak, and are for comparison. [default: groups]",
+)
+@json_option
+def split(as_json: bool, **options: Any) -> None:
+    """Find the scenes, deal them whole to the parts, and write dataset/."""
+    show(curate.split(**options), as_json)
+
+
+@main.command()
+@click.argument("dataset", type=PATH)
+@click.option("--page", type=PATH, default="audit.html", show_default=True, help="Where to show the leaks.")
+@json_option
+def audit(dataset: Path, page: Path, as_json: bool) -> None:
+    """Find the leaks in a dataset that is already split. Exits 1 if there are any."""
+    summary = curate.audit(dataset, page=page)
+    show(summary, as_json)
+    sys.exit(1 if summary.leaking else 0)
+
+
+@main.command()
+@click.argument("first", metavar="A")
+@click.argument("second", metavar="B")
+@json_option
+def why(first: str, second: str, as_json: bool) -> None:
+    """Show the chain of links between two images."""
+    show(curate.why(first, second), as_json)
+
+
+@main.command()
+@click.argument("first", metavar="A")
+@click.argument("second", metavar="B")
+@json_option
+def cut(first: str, second: str, as_json: bool) -> None:
+    """Record that two images are not of one scene."""
+    show(curate.cut(first, second), as_json)
+
+
+@main.command()
+@json_option
+def verify(as_json: bool) -> None:
+    """Check dataset/ against the manifest. Exits 1 on a difference."""
+    summary = curate.verify()
+    show(summary, as_json)
+    sys.exit(0 if summary.ok else 1)
+
+
+@main.command()
+@json_option
+def adopt(as_json: bool) -> None:
+    """Take in the labels that were edited in dataset/."""
+    show(curate.adopt(), as_json)
+
+
+@main.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@click.option("--format", type=click.Choice(["coco", "voc"]), required=True)
+@json_option
+def export(as_json: bool, **options: Any) -> None:
+    """Write the split as COCO or Pascal VOC."""
+    show(curate.export(**options), as_json)
+
+
+@main.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@json_option
+def demo(folder: Path, as_json: bool) -> None:
+    """Draw a small dataset to try the commands on."""
+    show(curate.draw_demo(folder), as_json)

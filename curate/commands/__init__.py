@@ -1,0 +1,1 @@
+"""One module a command: its Python function and its summary."""

@@ -1,0 +1,85 @@
+"""The files of `dataset/`, as they follow from a manifest."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from ruamel.yaml.scalarstring import SingleQuotedScalarString
+
+from curate.boxes import yolo_text
+from curate.files import sha256
+from curate.imaging import codec
+from curate.manifest import Letterbox, Manifest
+from curate.names import original_name
+from curate.rows import PARTS, Row, Task
+from curate.staging import Planned
+from curate.yaml_text import dump_yaml
+
+FOLDER = "dataset"
+LONGEST_STEM = 40
+PADDING_GREY = 114  # what Ultralytics pads with
+
+
+def exported_path(row: Row, suffix: str, task: Task) -> str:
+    """Short, unique and valid on every system, and still recognisable."""
+    stem = _portable(original_name(row.source_path))[:LONGEST_STEM] + ("" if row.frame is None else f"-{row.frame}")
+    folder = f"images/{row.split}" if task == "detect" else f"{row.split}/{class_folder(row.label or '')}"
+    # The `x` keeps the digest from being read as a frame number.
+    return f"{FOLDER}/{folder}/{stem or 'image'}_x{row.sha256[:12]}{suffix}"
+
+
+def class_folder(name: str) -> str:
+    safe = re.sub(r'[<>:"/\\|?*]|^\.|[. ]$', "_", name)
+    return safe if safe == name else f"{safe}_{sha256(name.encode())[:6]}"
+
+
+def image_name(row: Row) -> str:
+    """Relative to `dataset/`."""
+    return (row.path or "").removeprefix(f"{FOLDER}/")
+
+
+def label_name(row: Row) -> str:
+    return "labels/" + image_name(row).removeprefix("images/").rpartition(".")[0] + ".txt"
+
+
+def plan_dataset(manifest: Manifest, read: Callable[[Row], bytes]) -> dict[str, Planned]:
+    """Every file, by its name in `dataset/`. `read` gives a row's source file, and is called only to make one."""
+    header = manifest.header
+    plan = {
+        image_name(row): Planned(
+            row.content + (f" at {header.resize}" if header.resize else ""),
+            partial(_image_file, row, read, header.resize),
+        )
+        for row in manifest.exported
+    }
+    if header.task == "detect":
+        plan |= {label_name(row): Planned.text(yolo_text(manifest.yolo_boxes(row))) for row in manifest.exported}
+        parts = [part for part in PARTS if header.counts[part].images]
+        # LabelImg looks for the names beside the labels.
+        plan |= {f"labels/{part}/classes.txt": Planned.text("\n".join([*header.classes, ""])) for part in parts}
+        # With no `path`, Ultralytics starts from the file's own folder, so the project can move.
+        folders = {part: f"images/{part}" for part in PARTS if part in parts or part != "test"}
+        # Quoted, or a class named `no` would be read as false.
+        names = dict(enumerate(map(SingleQuotedScalarString, header.classes)))
+        plan["data.yaml"] = Planned.text(dump_yaml({**folders, "names": names}))
+    return plan
+
+
+def _image_file(row: Row, read: Callable[[Row], bytes], side: int | None) -> bytes:
+    data, suffix = read(row), "." + image_name(row).rpartition(".")[2]
+    if side and (row.width, row.height) != (side, side):
+        left, top, width, height = Letterbox.fit(row.width, row.height, side)
+        square = np.full((side, side, 3), PADDING_GREY, np.uint8)
+        square[top : top + height, left : left + width] = codec.resized(codec.decode(data, side).rgb, width, height)
+        return codec.encode(square, suffix)
+    if codec.needs_conversion(data):
+        return codec.encode(codec.decode(data).rgb, suffix)
+    # Ultralytics would rewrite, in place, a JPEG that has bytes after its end.
+    return data + codec.JPEG_END if suffix == ".jpg" and not data.endswith(codec.JPEG_END) else data
+
+
+def _portable(name: str) -> str:
+    ascii_only = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", ascii_only).strip("-_")

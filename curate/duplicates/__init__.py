@@ -1,0 +1,1 @@
+"""Copies: identical files, the same picture saved again, and look-alikes for a person to judge."""

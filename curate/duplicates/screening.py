@@ -1,0 +1,83 @@
+"""What the pixels say about copies, before labels or people's verdicts have a say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from curate.cache import Cache
+from curate.duplicates import same_picture
+from curate.duplicates.matches import MIN_SIMILARITY, Matches, match
+from curate.groups.graph import Components, Link
+from curate.imaging.likeness import has_structure
+from curate.imaging.scan import Scan
+from curate.inventory import Inventory
+
+MIN_SIMILARITY_TO_STAND_IN = 0.85
+
+
+@dataclass
+class Screening:
+    """All numbers are positions in the inventory's rows."""
+
+    copy_of: dict[int, int] = field(default_factory=dict)  # a confirmed copy, and the better one that it matches
+    links: list[Link] = field(default_factory=list)
+    # Images so like another that the search for scenes can go by that one.
+    represented: set[int] = field(default_factory=set)
+    pairs: int = 0
+
+
+def screen(inventory: Inventory, best_first: Sequence[int], distance: int, cache: Cache) -> Screening:
+    """Screen these rows, which must all differ in content."""
+    scans = [inventory.scan(index) for index in best_first]
+    structured = np.array([has_structure(scan.grey) for scan in scans], bool)
+    components, result = Components(len(scans)), Screening()
+    represented, suspected = np.zeros(len(scans), bool), np.zeros(len(scans), bool)
+    suspects: list[tuple[int, int]] = []
+    for found in match(scans, distance):
+        here = found.position
+        result.pairs += found.pairs
+        for there in _possible_originals(found, scans, suspected):
+            suspects.append((best_first[here], best_first[there]))
+            suspected[here] = True
+        if not structured[here]:
+            continue
+        alike = structured[found.earlier] & (found.similarity >= MIN_SIMILARITY)
+        twins = alike & (found.similarity >= MIN_SIMILARITY_TO_STAND_IN)
+        represented[here] = not represented[found.earlier[twins]].all()
+        while (apart := alike & (components.of[found.earlier] != components.of[here])).any():
+            best = int(np.where(apart, found.similarity, -1).argmax())
+            components.join(here, int(found.earlier[best]))
+            how = "flipped or turned, " * bool(found.orientation[best])
+            reason = f"{how}pHash distance {found.distance[best]}, pixel correlation {found.similarity[best]:.2f}"
+            result.links.append(Link(best_first[here], best_first[found.earlier[best]], "look-alike", reason))
+    result.copy_of = _confirmed(suspects, inventory, cache)
+    result.represented = {best_first[position] for position in np.flatnonzero(represented)} | result.copy_of.keys()
+    return result
+
+
+def _possible_originals(found: Matches, scans: list[Scan], suspected: np.ndarray) -> list[int]:
+    """The closest match, and the closest that is surely no copy itself, if their small copies are near enough."""
+    upright = found.earlier[(found.orientation == 0) & ((found.similarity > 0.9) | (found.distance == 0))]
+    if not len(upright):
+        return []
+    scan = scans[found.position]
+    greys = np.frombuffer(b"".join(scans[there].grey_bytes for there in upright), np.uint8).reshape(len(upright), -1)
+    error = np.sqrt(np.square(greys - scan.grey.astype(np.float32).ravel()).mean(axis=1))
+    closest = dict.fromkeys(int(errors.argmin()) for errors in (error, np.where(suspected[upright], np.inf, error)))
+    return [int(upright[i]) for i in closest if error[i] <= same_picture.thumbnail_tolerance(scan, scans[upright[i]])]
+
+
+def _confirmed(suspects: list[tuple[int, int]], inventory: Inventory, cache: Cache) -> dict[int, int]:
+    def compare(pair: tuple[int, int]) -> bytes:
+        one, other = (inventory.read(inventory.rows[index]) for index in pair)
+        return bytes([same_picture.is_same_picture(one, other, (inventory.scan(pair[0]), inventory.scan(pair[1])))])
+
+    keyed = {" ".join(inventory.rows[index].content for index in pair): pair for pair in suspects}
+    cache.fill(same_picture.METHOD, keyed, compare, "Comparing copies")
+    copy_of: dict[int, int] = {}
+    for key, (copy, original) in keyed.items():
+        # A copy of a copy may have drifted from the original, so only a direct match counts.
+        if original not in copy_of and cache.get(same_picture.METHOD, key) == b"\x01":
+            copy_of.setdefault(copy, original)
+    return copy_of

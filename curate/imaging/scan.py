@@ -1,0 +1,90 @@
+"""Everything that is measured in the one full decode of an image. Judging comes later and needs no pixels."""
+
+import math
+
+import cv2
+import msgspec
+import numpy as np
+
+from curate.arrays import Bytes
+from curate.imaging import codec
+from curate.imaging.capture import Capture, read_capture
+from curate.imaging.phash import SIDE, phashes, shrink
+
+METHOD = "scan 1"
+SHARPNESS_SIDE = 512
+BLURRED_BELOW, DARK_BELOW, BRIGHT_ABOVE = 15.0, 12.0, 235.0
+
+
+class Unreadable(msgspec.Struct, frozen=True, array_like=True, tag=True):
+    reason: str
+    too_large: bool = False
+
+
+class Scan(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
+    width: int  # upright
+    height: int
+    orientation: int
+    suffix: str
+    conversions: tuple[str, ...]
+    quantisation: float
+    sharpness: float  # variance of the Laplacian
+    brightness: float
+    hashes: tuple[int, ...]
+    grey_bytes: bytes
+    colour_bytes: bytes
+    capture: Capture | None
+
+    @property
+    def grey(self) -> Bytes:
+        return np.frombuffer(self.grey_bytes, np.uint8).reshape(SIDE, SIDE)
+
+    @property
+    def colour(self) -> Bytes:
+        return np.frombuffer(self.colour_bytes, np.uint8).reshape(SIDE, SIDE, 3)
+
+    @property
+    def quality(self) -> tuple[int, float]:
+        """Higher is better. Compression counts against sharpness, since its artefacts pass for detail."""
+        return self.width * self.height, math.log1p(self.sharpness) - self.quantisation / 100
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        found = {
+            "blurred": self.sharpness < BLURRED_BELOW,
+            "dark": self.brightness < DARK_BELOW,
+            "overexposed": self.brightness > BRIGHT_ABOVE,
+        }
+        return tuple(flag for flag, applies in found.items() if applies)
+
+
+def scan_image(data: bytes) -> Scan | Unreadable:
+    try:
+        image = codec.decode(data)
+    except codec.UnreadableImageError as error:
+        return Unreadable(str(error), isinstance(error, codec.ImageTooLargeError))
+    grey = cv2.cvtColor(image.rgb, cv2.COLOR_RGB2GRAY)
+    small = shrink(grey)
+    # Sampling first costs a tenth of averaging every pixel, and these colours only feed histograms.
+    colour = codec.resized(cv2.resize(image.rgb, (4 * SIDE, 4 * SIDE), interpolation=cv2.INTER_NEAREST), SIDE, SIDE)
+    return Scan(
+        width=grey.shape[1],
+        height=grey.shape[0],
+        orientation=image.orientation,
+        suffix=image.suffix,
+        conversions=image.conversions,
+        quantisation=image.quantisation,
+        sharpness=round(_sharpness(grey), 1),
+        brightness=round(float(small.mean()), 1),
+        hashes=phashes(small),
+        grey_bytes=small.tobytes(),
+        colour_bytes=colour.tobytes(),
+        capture=read_capture(image.exif),
+    )
+
+
+def _sharpness(grey: Bytes) -> float:
+    """Measured near the size that a detector sees, so that photos and frames compare."""
+    while max(grey.shape) >= 2 * SHARPNESS_SIDE and min(grey.shape) > 1:
+        grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return float(cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item() ** 2)

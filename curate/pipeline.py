@@ -1,0 +1,69 @@
+"""The stages in order. Each runs when it is first asked for, and takes what it can from the cache."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from curate.cache import Cache
+from curate.decisions import Decision
+from curate.duplicates.clusters import Cluster, find_clusters
+from curate.duplicates.resolution import Duplicates, resolve_duplicates
+from curate.groups import augmented
+from curate.groups.graph import Graph
+from curate.groups.grouping import add_scene_evidence, stated_graph
+from curate.inventory import Inventory, take_inventory
+from curate.parallel import single_threaded_libraries
+from curate.recipe import Recipe
+from curate.verdicts import Verdicts, interpret
+
+
+@dataclass
+class Pipeline:
+    recipe: Recipe
+    decisions: list[Decision]
+    inventory: Inventory
+    cache: Cache
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return interpret(self.decisions, self.inventory, self.recipe.classes)
+
+    @cached_property
+    def duplicates(self) -> Duplicates:
+        return resolve_duplicates(self.inventory, self.verdicts, self.recipe.distance, self.cache)
+
+    @cached_property
+    def clusters(self) -> list[Cluster]:
+        """The look-alikes that wait for a person."""
+        rows, settled = self.duplicates.rows, self.duplicates.verdicts.settled
+        kept = [index for index in self.duplicates.distinct if rows[index].status == "kept"]
+        judged = {index for index in kept if rows[index].content in settled}
+        return find_clusters(self.inventory, kept, judged, self.recipe.distance)
+
+    @cached_property
+    def uploads(self) -> list[list[int]]:
+        """The sets of rows that Roboflow made from one upload."""
+        return augmented.families(self.inventory)
+
+    def stated_graph(self) -> Graph:
+        return stated_graph(self.inventory, self.duplicates, self.uploads, self.recipe.sources)
+
+    @cached_property
+    def graph(self) -> Graph:
+        graph = self.stated_graph()
+        add_scene_evidence(graph, self.inventory, self.duplicates, self.cache)
+        return graph
+
+
+@contextmanager
+def open_pipeline(
+    recipe: Recipe, root: Path, cache_folder: Path, decisions: list[Decision], labelled: bool = True
+) -> Iterator[Pipeline]:
+    with (
+        single_threaded_libraries(),
+        closing(Cache(cache_folder)) as cache,
+        take_inventory(recipe, root, cache, labelled) as inventory,
+    ):
+        yield Pipeline(recipe, decisions, inventory, cache)

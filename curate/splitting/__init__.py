@@ -1,0 +1,1 @@
+"""Deals whole groups to train, val and test."""

@@ -1,0 +1,98 @@
+"""A project at work: locked, with its pipeline open, and able to record what the stages found."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from curate.decisions import read_decisions
+from curate.errors import InputError
+from curate.files import StrPath, sha256
+from curate.manifest import Header, Manifest, Stage
+from curate.pipeline import Pipeline, open_pipeline
+from curate.project import Project
+from curate.recipe import Recipe, read_recipe, recipe_file
+from curate.rows import Row, count_statuses
+
+STAGES = get_args(Stage)
+
+
+@dataclass
+class Workspace:
+    project: Project
+    pipeline: Pipeline
+    previous: Manifest | None
+
+    @cached_property
+    def inputs_sha256(self) -> str:
+        """Leaves out where the sources lie and all that is measured, which may differ between machines."""
+        recipe = self.pipeline.recipe
+        sources = [(name, replace(source, path="", scene_table=None)) for name, source in recipe.sources.items()]
+        rows = [
+            (row.place, row.sha256, row.status, row.label, row.boxes, row.scene, row.published_split)
+            for row in self.pipeline.inventory.rows
+        ]
+        actions = [decision.id for decision in self.pipeline.decisions]
+        return sha256(msgspec.json.encode([replace(recipe, sources={}), sources, rows, actions], order="sorted"))
+
+    def is_recorded(self, stage: Stage) -> bool:
+        """Whether the manifest has this stage's result, or a later one's, for the present inputs."""
+        header = self.previous.header if self.previous else None
+        return bool(
+            header and header.inputs_sha256 == self.inputs_sha256 and header.stage in STAGES[STAGES.index(stage) :]
+        )
+
+    def header(self, stage: Stage, rows: list[Row]) -> Header:
+        inventory = self.pipeline.inventory
+        return Header(
+            stage=stage,
+            task=inventory.task,
+            classes=self.pipeline.recipe.classes,
+            sources={name: source.facts() for name, source in inventory.sources.items()},
+            statuses=count_statuses(rows),
+            inputs_sha256=self.inputs_sha256,
+        )
+
+    def record(self, stage: Stage, rows: Callable[[], list[Row]]) -> None:
+        """Store a stage before the split. What describes `dataset/` is left alone until the next split."""
+        if self.is_recorded(stage):
+            self.commit({})
+            return
+        found = rows()
+        header = self.header(stage, found)
+        if self.previous and self.previous.header.counts:
+            merged = {row.place: row for row in [*found, *self.previous.exported]}
+            found = [merged[place] for place in sorted(merged)]
+            header = replace(
+                self.previous.header,
+                stage=stage,
+                sources=self.previous.header.sources | header.sources,
+                statuses=count_statuses(found),
+                inputs_sha256=self.inputs_sha256,
+            )
+        self.commit(Manifest(self.project.root, header, found).files())
+
+    def commit(self, files: dict[str, bytes]) -> None:
+        self.project.commit(files | recipe_file(self.pipeline.recipe, self.project.recipe))
+
+
+@contextmanager
+def open_workspace(folder: StrPath, revise: Callable[[Recipe], Recipe] = lambda recipe: recipe) -> Iterator[Workspace]:
+    """`revise` applies a command's options to the recipe. They are stored only if the command commits."""
+    project = Project(folder)
+    if not (project.manifests.exists() or revise(Recipe()).sources):
+        raise _no_sources(project)
+    with project.exclusively():
+        previous, recipe = project.read_manifest(), revise(read_recipe(project.recipe))
+        if not recipe.sources:
+            raise _no_sources(project)
+        with open_pipeline(recipe, project.root, project.cache, read_decisions(project)) as pipeline:
+            yield Workspace(project, pipeline, previous)
+
+
+def _no_sources(project: Project) -> InputError:
+    return InputError(f"{project.root} has no sources yet. Run `curate ingest SOURCE`.")

@@ -6,6 +6,7 @@ from types import ModuleType
 
 import pytest
 import torch
+from click.testing import CliRunner
 from safetensors.torch import save_file
 from ultralytics.nn.tasks import DetectionModel
 
@@ -14,6 +15,7 @@ from train.asca import weights
 from train.asca.settings import Variant
 from train.asca.weights import fetch_pretrained, read_weights, transfer_weights
 from train.asca.yolo.model import AscaModel
+from train.cli import main
 
 
 @pytest.fixture
@@ -118,9 +120,13 @@ def test_pretrained_weights_are_downloaded_once(server, yolo26n):
 
 
 @pytest.mark.parametrize("answer", [(404, b"", 0), (200, b"PK", 100), (200, b"<html>Sign in</html>", 0)])
-def test_a_failed_download_names_both_ways_out_and_caches_nothing(server, tmp_path, answer):
+def test_a_failed_download_names_both_ways_out_and_leaves_nothing(server, small_project, tmp_path, monkeypatch, answer):
     server.answers = [answer]
+    monkeypatch.chdir(tmp_path)
 
-    with pytest.raises(InputError, match=r"--weights PATH.*--weights none"):
-        fetch_pretrained()
-    assert not list(tmp_path.rglob("*.pt"))
+    result = CliRunner().invoke(main, ["asca", "--manifest", str(small_project)])
+
+    assert result.exit_code == 2
+    assert "--weights PATH" in result.stderr
+    assert "--weights none" in result.stderr
+    assert not list(tmp_path.iterdir())

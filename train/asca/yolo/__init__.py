@@ -4,6 +4,7 @@ import logging
 import os
 
 import torch
+from PIL import Image
 
 from train.asca.weights import cache_folder
 
@@ -15,6 +16,9 @@ os.environ.update(
     YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(cache_folder()), YOLO_VERBOSE="false"
 )
 
+_pillow_open = Image.open
+
 from ultralytics.utils import set_logging  # noqa: E402
 
+Image.open = _pillow_open  # Ultralytics' replacement answers a corrupt image with an import error, which breaks curate.
 set_logging().setLevel(logging.WARNING)  # YOLO_VERBOSE would hide warnings as well.

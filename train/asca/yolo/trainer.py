@@ -1,0 +1,173 @@
+"""Ultralytics' training loop, fed from a manifest and saving into a run."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from msgspec.structs import asdict
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from ultralytics.models.yolo.detect import DetectionTrainer
+from ultralytics.utils.metrics import smooth
+from ultralytics.utils.torch_utils import select_device
+
+from curate.errors import InputError
+from curate.manifest import Manifest
+from train.asca.monitor import Monitor
+from train.asca.run import Position, Run, Scores, Tensors
+from train.asca.yolo import CPU_THREADS
+from train.asca.yolo.dataset import ManifestDataset
+from train.asca.yolo.model import AscaModel
+
+
+def choose_device(name: str | None, amp: bool) -> torch.device:
+    """The device of that name; without a name, a GPU if there is one."""
+    name = name or str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    if "," in name:  # Ultralytics' launcher for several GPUs would delete the run's folder.
+        raise InputError(f"--device {name} names several devices, but a run trains on one. Name one of them.")
+    try:
+        device: torch.device = select_device(name, verbose=False)
+    except ValueError as error:
+        raise InputError(f"There is no device {name!r} here. Give --device cpu, or leave the option out.") from error
+    if amp and not (device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)):
+        raise InputError(f"amp needs a CUDA GPU with bfloat16, which {device} is not. Leave out --set amp=true.")
+    return device
+
+
+class Trainer(DetectionTrainer):
+    """Trains `model` by the run's recipe, from the run's checkpoint if it has one."""
+
+    model: Any
+    ema: Any
+    optimizer: Any
+    validator: Any
+    loss: Any
+    tloss: Any
+
+    def __init__(
+        self, model: AscaModel, manifest: Manifest, run: Run, monitor: Monitor, device: torch.device, workers: int
+    ) -> None:
+        self.monitor = monitor
+        self.manifest = manifest
+        self.run = run
+        self.recipe = run.settings().recipe
+        self.checkpoint = run.checkpoint() if run.checkpoint_path.exists() else None
+        epochs_done = self.checkpoint[1].epochs_done if self.checkpoint else 0
+        overrides: dict[str, object] = asdict(self.recipe) | {
+            "model": "asca",
+            "save_dir": str(run.folder),
+            "device": str(device),
+            "workers": workers,
+            "seed": self.recipe.seed + epochs_done,  # Or a resumed run would replay its first batches.
+            "amp": "bf16" if self.recipe.amp else False,  # The check that precedes float16 downloads a model.
+            "augmentations": [],  # Or an installed Albumentations would add its own to the recipe.
+            "nms": False,
+            "patience": 0,
+            "plots": False,  # Plots download a font.
+        }
+        super().__init__(overrides=overrides)
+        self.callbacks.clear()  # The validator shares them.
+        self.model = model
+        self.best_scores = run.best()[1] if self.checkpoint else None
+        torch.set_num_threads(CPU_THREADS)
+
+    def run_callbacks(self, event: str) -> None:
+        """Not the stock ones, which send analytics and report to any experiment tracker that is installed."""
+        if event == "on_train_batch_end":
+            self.monitor.count_batch(total=(self.epochs - self.start_epoch) * len(self.train_loader))
+
+    def get_dataset(self) -> dict[str, Any]:
+        names = dict(enumerate(self.manifest.header.classes))
+        return {"train": "train", "val": "val", "names": names, "nc": len(names), "channels": 3}
+
+    def build_dataset(self, img_path: Any, mode: str = "train", batch: int | None = None) -> ManifestDataset:
+        if self.batch_size != self.recipe.batch:  # Out of memory, Ultralytics halves the batch and comes back here.
+            raise InputError(f"A batch of {self.recipe.batch} does not fit in memory. Lower --batch or --imgsz.")
+        return ManifestDataset(
+            self.manifest,
+            img_path,
+            data=self.data,
+            hyp=self.args,
+            imgsz=self.args.imgsz,
+            batch_size=batch,
+            augment=mode == "train",
+            rect=mode == "val",
+        )
+
+    def optimizer_step(self) -> None:
+        with _SkipBfloat16() if self.device.type == "cpu" else nullcontext():
+            super().optimizer_step()
+
+    def _handle_nan_recovery(self, epoch: int) -> bool:
+        """Stop before anything is saved. The stock recovery reloads a pickle."""
+        if not all(tensor.isfinite().all() for tensor in (self.loss, *self.model.state_dict().values())):
+            raise InputError(
+                f"{self.run.folder} diverged in epoch {epoch + 1}: its loss or weights are no longer finite. "
+                "Train under another --name, with a lower --set lr0=... or without amp."
+            )
+        return False
+
+    def save_model(self) -> bool:
+        scores = self._scores()
+        if self.best_scores is None or scores.map50_95 >= self.best_scores.map50_95:
+            self.best_scores = scores
+            self.run.save_best(self.ema.ema.state_dict(), scores)
+        if not self.stop:  # The loop cannot resume with no epoch left, so a kill just now repeats the last one.
+            state = _prefixed("model", self.model.state_dict()) | _prefixed("ema", self.ema.ema.state_dict())
+            for index, buffers in self.optimizer.state_dict()["state"].items():
+                state |= _prefixed(f"optimizer.{index}", buffers)
+            self.run.save_checkpoint(state, Position(scores.epoch, self.ema.updates, self.csv.read_text()))
+        losses = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in self.tloss.items())
+        accuracy = f"mAP50 {scores.map50:.3f}, mAP50-95 {scores.map50_95:.3f}"
+        self.monitor.say(f"Epoch {scores.epoch}/{self.epochs}: {losses}; val {accuracy}")
+        return True
+
+    def resume_training(self, ckpt: None) -> None:
+        if self.checkpoint is None:
+            return
+        state, position = self.checkpoint
+        self.monitor.say(f"Resuming {self.run.folder} after epoch {position.epochs_done} of {self.epochs}")
+        self.start_epoch = position.epochs_done
+        self.csv.write_text(position.results_csv)
+        self.model.load_state_dict(_under("model", state))
+        self.ema.ema.load_state_dict(_under("ema", state))
+        self.ema.updates = position.ema_updates
+        indices = {name.partition(".")[0] for name in _under("optimizer", state)}
+        buffers = {int(index): _under(f"optimizer.{index}", state) for index in indices}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": buffers})
+        self.model.criterion = self.model.init_criterion()
+        for _ in range(position.epochs_done):  # Each epoch moves weight from one branch of the loss to the other.
+            self.model.criterion.update()
+
+    def final_eval(self) -> None:
+        """Nothing to do: the best weights were saved with their scores."""
+
+    def _scores(self) -> Scores:
+        boxes = self.validator.metrics.box
+        best_f1 = smooth(boxes.f1_curve.mean(0), 0.1).argmax()  # Where Ultralytics takes precision and recall.
+        return Scores(
+            epoch=self.epoch + 1,
+            precision=float(boxes.mp),
+            recall=float(boxes.mr),
+            threshold=float(boxes.px[best_f1]),
+            map50=float(boxes.map50),
+            map50_95=float(boxes.map),
+        )
+
+
+class _SkipBfloat16(TorchFunctionMode):
+    """Keeps MuSGD's orthogonalisation in float32. Most CPUs emulate bfloat16, many times more slowly."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return args[0] if func is Tensor.bfloat16 else func(*args, **(kwargs or {}))
+
+
+def _prefixed(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
+    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
+
+
+def _under(prefix: str, tensors: Tensors) -> dict[str, Tensor]:
+    return {
+        name.removeprefix(f"{prefix}."): tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}.")
+    }

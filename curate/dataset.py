@@ -26,7 +26,6 @@ def exported_path(row: Row, suffix: str, task: Task) -> str:
     """Short, unique and valid on every system, and still recognisable."""
     stem = _portable(original_name(row.source_path))[:LONGEST_STEM] + ("" if row.frame is None else f"-{row.frame}")
     folder = f"images/{row.split}" if task == "detect" else f"{row.split}/{class_folder(row.label or '')}"
-    # The `x` keeps the digest from being read as a frame number.
     return f"{FOLDER}/{folder}/{stem or 'image'}_x{row.sha256[:12]}{suffix}"
 
 
@@ -60,7 +59,7 @@ def plan_dataset(manifest: Manifest, read: Callable[[Row], bytes]) -> dict[str, 
         # LabelImg looks for the names beside the labels.
         plan |= {f"labels/{part}/classes.txt": Planned.text("\n".join([*header.classes, ""])) for part in parts}
         # With no `path`, Ultralytics starts from the file's own folder, so the project can move.
-        folders = {part: f"images/{part}" for part in PARTS if part in parts or part != "test"}
+        folders: dict[str, str] = {part: f"images/{part}" for part in PARTS if part in parts or part != "test"}
         # Quoted, or a class named `no` would be read as false.
         names = dict(enumerate(map(SingleQuotedScalarString, header.classes)))
         plan["data.yaml"] = Planned.text(dump_yaml({**folders, "names": names}))

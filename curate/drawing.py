@@ -41,7 +41,7 @@ def _landscape(rng: np.random.Generator, width: int, height: int) -> Bytes:
     soil, grass = rng.uniform((70, 60, 35), (150, 130, 95)), rng.uniform((35, 70, 25), (95, 135, 85))
     mix = (0.5 + 0.45 * _noise(rng, width, height, 60)).clip(0, 1)[..., None]
     ground = ((soil * mix + grass * (1 - mix)) * (1 + 0.06 * _noise(rng, width, height, 5))[..., None]).clip(0, 255)
-    rgb = ground.astype(np.uint8)
+    rgb: Bytes = ground.astype(np.uint8)
     track = np.column_stack([np.linspace(0, width, 6), rng.uniform(0, height) + rng.normal(0, 25, 6).cumsum()])
     cv2.polylines(rgb, [track.astype(np.int32)], False, (soil * 1.35).tolist(), 5, cv2.LINE_AA)
     forest = _noise(rng, width, height, 70)

@@ -1,6 +1,6 @@
 """The first stage: every image of every source as a row, with its measurements and a way back to its bytes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +8,11 @@ from pathlib import Path
 from curate.cache import Cache
 from curate.errors import InputError
 from curate.imaging.scan import Scan
-from curate.recipe import Recipe
+from curate.recipe import Recipe, Source
 from curate.rows import Row, Task
+from curate.sources.media import Measured
 from curate.sources.source import OpenSource
-from curate.sources.tree import open_tree
+from curate.sources.tree import Tree, open_tree
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,7 @@ class Inventory:
 
 
 @contextmanager
-def take_inventory(recipe: Recipe, project: Path, cache: Cache, labelled: bool = True) -> Iterator[Inventory]:
-    """Without `labelled`, class names need no map and every readable image counts as kept."""
+def take_inventory(recipe: Recipe, project: Path, cache: Cache) -> Iterator[Inventory]:
     with ExitStack() as stack:
         sources = {}
         for name, options in recipe.sources.items():
@@ -42,15 +42,26 @@ def take_inventory(recipe: Recipe, project: Path, cache: Cache, labelled: bool =
                 )
             sources[name] = OpenSource(name, recipe, stack.enter_context(closing(open_tree(location))), project, cache)
         task = _task(list(sources.values()))
-        if labelled and (complaints := [line for source in sources.values() for line in source.complaint(task)]):
+        if complaints := [line for source in sources.values() for line in source.complaint(task)]:
             raise InputError("\n".join([*complaints, "Nothing was changed."]))
-        rows, scans = [], {}
-        for source in sources.values():
-            for image in source.measure():
-                rows.append(source.row(image, task) if labelled else source.unlabelled_row(image))
-                if isinstance(image.scan, Scan):
-                    scans[rows[-1].content] = image.scan
-        yield Inventory(task, sorted(rows, key=lambda row: row.place), scans, sources)
+        yield _measured(sources, task, lambda source, image: source.row(image, task))
+
+
+def unlabelled_inventory(tree: Tree, cache: Cache) -> Inventory:
+    """Of one source, for an audit: its class names need no map, and every readable image counts as kept."""
+    recipe = Recipe(sources={"dataset": Source(path=str(tree.location))})
+    sources = {name: OpenSource(name, recipe, tree, tree.location, cache) for name in recipe.sources}
+    return _measured(sources, "detect", OpenSource.unlabelled_row)
+
+
+def _measured(sources: dict[str, OpenSource], task: Task, as_row: Callable[[OpenSource, Measured], Row]) -> Inventory:
+    rows, scans = [], {}
+    for source in sources.values():
+        for image in source.measure():
+            rows.append(as_row(source, image))
+            if isinstance(image.scan, Scan):
+                scans[rows[-1].content] = image.scan
+    return Inventory(task, sorted(rows, key=lambda row: row.place), scans, sources)
 
 
 def _task(sources: list[OpenSource]) -> Task:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from curate.arrays import Floats
 from curate.groups.explain import as_forest, chain_between
 from curate.groups.graph import KINDS, Components, Graph, Kind, Link
 from curate.imaging.likeness import pattern
@@ -46,7 +47,7 @@ def find_leaks(parts: list[Part | None], graph: Graph) -> list[Leak]:
 def examples(leaks: list[Leak], inventory: Inventory, graph: Graph) -> list[Example]:
     """Each leak with the relative that looks most like it."""
     forest, found = as_forest(graph.links), []
-    patterns: dict[int, np.ndarray] = {}
+    patterns: dict[int, Floats] = {}
     for row, _, relatives in leaks:
         patterns |= {index: pattern(inventory.scan(index).grey) for index in (row, *relatives) if index not in patterns}
         closest = relatives[int(np.argmax([patterns[row] @ patterns[index] for index in relatives]))]

@@ -9,6 +9,7 @@ import msgspec
 from curate.boxes import Corners, YoloBox
 from curate.errors import InputError
 from curate.files import StrPath, as_text, decode_versioned, sha256, write_atomically
+from curate.groups.graph import Kind
 from curate.rows import Method, Part, Row, Task
 
 FORMAT_VERSION = 1
@@ -33,6 +34,15 @@ class PartCounts(msgspec.Struct, frozen=True, kw_only=True):
     backgrounds: int
 
 
+class LateLink(msgspec.Struct, frozen=True):
+    """A link between two contents that only the audit of the split itself found."""
+
+    first: str
+    second: str
+    kind: Kind
+    reason: str
+
+
 class Header(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     stage: Stage
@@ -47,6 +57,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     statuses: dict[str, int] = {}
     counts: dict[Part, PartCounts] = {}
     notes: tuple[str, ...] = ()  # what the split could not reach, and why
+    late_links: tuple[LateLink, ...] = ()
     inputs_sha256: str  # of all that the stages decide from: images, labels, settings and verdicts
     images_sha256: str = ""
 
@@ -102,6 +113,9 @@ class Manifest:
             (self.header.classes.index(label), (x1 + x2) / 2 / w, (y1 + y2) / 2 / h, (x2 - x1) / w, (y2 - y1) / h)
             for label, (x1, y1, x2, y2) in self.exported_boxes(row)
         ]
+
+    def with_header(self, **changes: Any) -> "Manifest":
+        return Manifest(self.project, msgspec.structs.replace(self.header, **changes), self.rows)
 
     def files(self) -> dict[str, bytes]:
         lines = msgspec.json.Encoder().encode_lines(self.rows)

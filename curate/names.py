@@ -8,6 +8,7 @@ from curate.sources.layout import stem_of
 _ROBOFLOW = re.compile(r"(.+)\.rf\.[0-9a-f]{32}")
 # Each pass through Roboflow adds one of these.
 _EARLIER_EXPORTS = re.compile(r"(?:[-_](?:jpe?g|png|webp|bmp|tiff?)(?:[-_.]rf[-_.][0-9a-f]{32})?)+$", re.IGNORECASE)
+_OUR_EXPORT = re.compile(r"_x[0-9a-f]{12}$")
 _GENERIC = re.compile(r"[a-z]*(?:[-_ ](?:images?|img|frames?))?[-_ (]*\d{0,5}[-_ )]*", re.IGNORECASE)
 _VIDEO = re.compile(
     r"(?P<file>.+[-_.](?:mp4|avi|mov|mkv|webm|m4v|mpe?g|wmv|flv))(?:[-_#. ]+(?:frame|t|f)?[-_=]?\d+)"
@@ -26,8 +27,8 @@ class Clip(NamedTuple):
 
 
 def original_name(path: str) -> str:
-    """The file's stem without what Roboflow has added to it."""
-    return _EARLIER_EXPORTS.sub("", roboflow_stem(path) or stem_of(path))
+    """The file's stem without what Roboflow, or an export of ours, has added to it."""
+    return _EARLIER_EXPORTS.sub("", roboflow_stem(path) or _OUR_EXPORT.sub("", stem_of(path)))
 
 
 def roboflow_stem(path: str) -> str | None:

@@ -1,10 +1,7 @@
 """The stages in order. Each runs when it is first asked for, and takes what it can from the cache."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from curate.cache import Cache
 from curate.decisions import Decision
@@ -13,8 +10,7 @@ from curate.duplicates.resolution import Duplicates, resolve_duplicates
 from curate.groups import augmented
 from curate.groups.graph import Graph
 from curate.groups.grouping import add_scene_evidence, stated_graph
-from curate.inventory import Inventory, take_inventory
-from curate.parallel import single_threaded_libraries
+from curate.inventory import Inventory
 from curate.recipe import Recipe
 from curate.verdicts import Verdicts, interpret
 
@@ -48,22 +44,10 @@ class Pipeline:
         return augmented.families(self.inventory)
 
     def stated_graph(self) -> Graph:
-        return stated_graph(self.inventory, self.duplicates, self.uploads, self.recipe.sources)
+        return stated_graph(self.inventory, self.duplicates, self.uploads)
 
     @cached_property
     def graph(self) -> Graph:
         graph = self.stated_graph()
         add_scene_evidence(graph, self.inventory, self.duplicates, self.cache)
         return graph
-
-
-@contextmanager
-def open_pipeline(
-    recipe: Recipe, root: Path, cache_folder: Path, decisions: list[Decision], labelled: bool = True
-) -> Iterator[Pipeline]:
-    with (
-        single_threaded_libraries(),
-        closing(Cache(cache_folder)) as cache,
-        take_inventory(recipe, root, cache, labelled) as inventory,
-    ):
-        yield Pipeline(recipe, decisions, inventory, cache)

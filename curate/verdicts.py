@@ -76,7 +76,7 @@ class Verdicts:
     @cached_property
     def relations(self) -> dict[Pair, Verdict]:
         """The last word on whether two images belong together."""
-        relations = {}
+        relations: dict[Pair, Verdict] = {}
         for decision in self._of("duplicate", "distinct", "join", "unrelated", "cut"):
             first, *others = self._contents(decision)
             relations |= {(min(first, other), max(first, other)): decision.verdict for other in others}

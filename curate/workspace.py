@@ -1,7 +1,7 @@
 """A project at work: locked, with its pipeline open, and able to record what the stages found."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
@@ -9,11 +9,15 @@ from typing import get_args
 import msgspec
 from msgspec.structs import replace
 
+from curate.cache import Cache
 from curate.decisions import read_decisions
 from curate.errors import InputError
 from curate.files import StrPath, sha256
+from curate.groups.graph import Graph, Link
+from curate.inventory import take_inventory
 from curate.manifest import Header, Manifest, Stage
-from curate.pipeline import Pipeline, open_pipeline
+from curate.parallel import single_threaded_libraries
+from curate.pipeline import Pipeline
 from curate.project import Project
 from curate.recipe import Recipe, read_recipe, recipe_file
 from curate.rows import Row, count_statuses
@@ -38,6 +42,16 @@ class Workspace:
         ]
         actions = [decision.id for decision in self.pipeline.decisions]
         return sha256(msgspec.json.encode([replace(recipe, sources={}), sources, rows, actions], order="sorted"))
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The pipeline's graph, with the links that the last split added to it."""
+        graph = self.pipeline.graph
+        position = {row.content: index for index, row in enumerate(self.pipeline.inventory.rows)}
+        for link in self.previous.header.late_links if self.previous else ():
+            if link.first in position and link.second in position:
+                graph.add(Link(position[link.first], position[link.second], link.kind, link.reason))
+        return graph
 
     def is_recorded(self, stage: Stage) -> bool:
         """Whether the manifest has this stage's result, or a later one's, for the present inputs."""
@@ -90,8 +104,13 @@ def open_workspace(folder: StrPath, revise: Callable[[Recipe], Recipe] = lambda 
         previous, recipe = project.read_manifest(), revise(read_recipe(project.recipe))
         if not recipe.sources:
             raise _no_sources(project)
-        with open_pipeline(recipe, project.root, project.cache, read_decisions(project)) as pipeline:
-            yield Workspace(project, pipeline, previous)
+        decisions = read_decisions(project)
+        with (
+            single_threaded_libraries(),
+            closing(Cache(project.cache)) as cache,
+            take_inventory(recipe, project.root, cache) as inventory,
+        ):
+            yield Workspace(project, Pipeline(recipe, decisions, inventory, cache), previous)
 
 
 def _no_sources(project: Project) -> InputError:

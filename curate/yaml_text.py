@@ -3,7 +3,8 @@
 import io
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from curate.errors import InputError
 from curate.files import StrPath, as_text

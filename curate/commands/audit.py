@@ -2,21 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from curate.cache import Cache
 from curate.errors import InputError
 from curate.files import StrPath
 from curate.groups.graph import MEANINGS, Kind
+from curate.inventory import unlabelled_inventory
 from curate.leaks import Leak, examples, find_leaks
 from curate.pages import inline_image, require_replaceable, write_page
-from curate.parallel import parallel_map
+from curate.parallel import parallel_map, single_threaded_libraries
 from curate.phrases import counted, table
-from curate.pipeline import Pipeline, open_pipeline
-from curate.recipe import Recipe, Source
+from curate.pipeline import Pipeline
+from curate.recipe import Recipe
 from curate.rows import HELD_OUT_PARTS, Part
 from curate.sampling import evenly
+from curate.sources.tree import open_tree
 
 PAIRS_PER_KIND, PREVIEW_SIDE = 60, 320
 
@@ -62,8 +66,13 @@ def audit(dataset: StrPath, *, page: StrPath | None = None) -> AuditSummary:
         location = location.parent
     if page_path:
         require_replaceable(page_path)
-    recipe = Recipe(sources={"dataset": Source(path=str(location))})
-    with TemporaryDirectory() as cache, open_pipeline(recipe, location, Path(cache), [], labelled=False) as pipeline:
+    with (
+        single_threaded_libraries(),
+        TemporaryDirectory() as scratch,
+        closing(Cache(Path(scratch))) as cache,
+        closing(open_tree(location)) as tree,
+    ):
+        pipeline = Pipeline(Recipe(), [], unlabelled_inventory(tree, cache), cache)
         rows = pipeline.inventory.rows
         parts = [row.published_split if row.readable else None for row in rows]
         sizes = Counter(part for part in parts if part)

@@ -25,8 +25,9 @@ class DedupeSummary:
 
     def describe(self) -> Iterator[str]:
         yield (
-            f"{self.kept:,} of {counted(self.images, 'image')} kept. Dropped as copies: {self.exact_copies:,} identical, "
-            f"{self.confirmed_copies:,} re-encoded or resized, {self.judged_copies:,} in review."
+            f"{self.kept:,} of {counted(self.images, 'image')} kept. Dropped as copies: "
+            f"{self.exact_copies:,} identical, {self.confirmed_copies:,} re-encoded or resized, "
+            f"{self.judged_copies:,} in review."
         )
         yield (
             f"{counted(self.pairs, 'pair')} within pHash distance {self.distance}. "

@@ -158,7 +158,7 @@ def _labelling_gaps(rows: list[Row], classes: Sequence[str]) -> Iterator[str]:
         return " or ".join(name for name in classes if name not in seen)
 
     if len(rows) >= MIN_IMAGES_TO_JUDGE_SOURCE and (never := missing(rows)):
-        yield f"It never labels {never}. If that is left unmarked, list what it does label under `labels:` in sources.yaml."
+        yield f"It never labels {never}. If it shows any, list what it does label under `labels:` in sources.yaml."
         return
     families = indices_by(rows, lambda row: re.sub(r"\d+", "#", original_name(row.source_path)))
     for family, members in families.items():

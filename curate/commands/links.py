@@ -53,17 +53,13 @@ class CutSummary:
         yield "Next: curate split (with --fresh, if they should be dealt anew)"
 
 
-def describe_link(link: Link) -> str:
-    return f"{link.kind}: {link.reason}"
-
-
 def why(first: str, second: str, *, project: StrPath = ".") -> WhySummary:
     """The chain of links between two images, each given by its name, the end of its path, or its SHA-256."""
     with open_workspace(project) as workspace:
         rows = workspace.pipeline.inventory.rows
         a, b = _find(first, workspace), _find(second, workspace)
         steps = [Step(rows[x].name, rows[y].name, kind, reason) for x, y, kind, reason in _chain(a, b, workspace)]
-        return WhySummary(rows[a].name, rows[b].name, workspace.pipeline.graph.together(a, b), steps)
+        return WhySummary(rows[a].name, rows[b].name, workspace.graph.together(a, b), steps)
 
 
 def cut(first: str, second: str, *, project: StrPath = ".") -> CutSummary:
@@ -80,7 +76,7 @@ def cut(first: str, second: str, *, project: StrPath = ".") -> CutSummary:
 
 
 def _chain(first: int, second: int, workspace: Workspace) -> list[Link]:
-    graph = workspace.pipeline.graph
+    graph = workspace.graph
     return chain_between(as_forest(graph.links), first, second) if graph.together(first, second) else []
 
 

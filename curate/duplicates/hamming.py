@@ -6,7 +6,7 @@ from typing import NamedTuple
 import faiss
 import numpy as np
 
-from curate.arrays import Integers
+from curate.arrays import Bytes, Integers
 
 QUERIES_AT_ONCE = 128
 
@@ -34,5 +34,5 @@ def earlier_neighbours(hashes: Integers, distance: int) -> Iterator[Neighbours]:
             yield Neighbours(start + int(row[hits[0]]), found[hits], distances[hits].astype(int), orientation[hits])
 
 
-def _as_bytes(hashes: Integers) -> Integers:
+def _as_bytes(hashes: Integers) -> Bytes:
     return np.ascontiguousarray(hashes, np.uint64).view(np.uint8).reshape(-1, 8)

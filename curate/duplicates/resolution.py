@@ -50,10 +50,9 @@ def resolve_duplicates(inventory: Inventory, verdicts: Verdicts, distance: int, 
 
     conflicts = _conflicts(rows, files, screening.copy_of, label_preference)
     for copy, original in screening.copy_of.items():
-        is_wanted = rows[copy].content in verdicts.kept_apart
-        if rows[copy].status == rows[original].status == "kept" and not is_wanted:
-            if rows[copy].labels_agree(rows[original]):
-                rows[copy] = _as_duplicate(rows[copy], rows[original], SAME_PICTURE)
+        may_go = rows[copy].status == rows[original].status == "kept" and content[copy] not in verdicts.kept_apart
+        if may_go and rows[copy].labels_agree(rows[original]):
+            rows[copy] = _as_duplicate(rows[copy], rows[original], SAME_PICTURE)
     _drop_judged_copies(rows, distinct, screening.copy_of, verdicts)
     for first, *others in files:
         for index in others:
@@ -66,7 +65,7 @@ def resolve_duplicates(inventory: Inventory, verdicts: Verdicts, distance: int, 
 def _conflicts(
     rows: list[Row], files: list[list[int]], copy_of: dict[int, int], preference: Callable[[Row], tuple[int, ...]]
 ) -> list[list[int]]:
-    pictures = defaultdict(list)
+    pictures: dict[int, list[int]] = defaultdict(list)
     for indices in files:
         pictures[copy_of.get(indices[0], indices[0])] += [index for index in indices if rows[index].status == "kept"]
     return [
@@ -83,9 +82,9 @@ def _drop_judged_copies(rows: list[Row], distinct: list[int], copy_of: dict[int,
     }
     standing |= {rows[index].content: index for index in distinct if rows[index].status in ("kept", "excluded")}
     for index in distinct:
-        if rows[index].status == "kept" and (keeper := verdicts.keeper_of(rows[index].content)):
-            if standing.setdefault(keeper, index) != index:
-                rows[index] = _as_duplicate(rows[index], rows[standing[keeper]], JUDGED_COPY)
+        keeper = verdicts.keeper_of(rows[index].content) if rows[index].status == "kept" else None
+        if keeper and standing.setdefault(keeper, index) != index:
+            rows[index] = _as_duplicate(rows[index], rows[standing[keeper]], JUDGED_COPY)
 
 
 def _as_duplicate(row: Row, kept: Row, reason: str) -> Row:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from curate.arrays import Mask
 from curate.cache import Cache
 from curate.duplicates import same_picture
 from curate.duplicates.matches import MIN_SIMILARITY, Matches, match
@@ -52,11 +53,13 @@ def screen(inventory: Inventory, best_first: Sequence[int], distance: int, cache
             reason = f"{how}pHash distance {found.distance[best]}, pixel correlation {found.similarity[best]:.2f}"
             result.links.append(Link(best_first[here], best_first[found.earlier[best]], "look-alike", reason))
     result.copy_of = _confirmed(suspects, inventory, cache)
-    result.represented = {best_first[position] for position in np.flatnonzero(represented)} | result.copy_of.keys()
+    result.represented = {
+        best_first[position] for position in np.flatnonzero(represented).tolist()
+    } | result.copy_of.keys()
     return result
 
 
-def _possible_originals(found: Matches, scans: list[Scan], suspected: np.ndarray) -> list[int]:
+def _possible_originals(found: Matches, scans: list[Scan], suspected: Mask) -> list[int]:
     """The closest match, and the closest that is surely no copy itself, if their small copies are near enough."""
     upright = found.earlier[(found.orientation == 0) & ((found.similarity > 0.9) | (found.distance == 0))]
     if not len(upright):

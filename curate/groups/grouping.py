@@ -1,7 +1,5 @@
 """Builds the graph from every kind of evidence. To add a kind, write its module and call it here."""
 
-from collections.abc import Mapping
-
 from msgspec.structs import replace
 
 from curate.cache import Cache
@@ -10,13 +8,10 @@ from curate.groups import augmented, captures, palettes, sequences, user, videos
 from curate.groups.graph import Graph, Link
 from curate.groups.pictures.search import link_overlaps
 from curate.inventory import Inventory
-from curate.recipe import Source
 from curate.rows import Row
 
 
-def stated_graph(
-    inventory: Inventory, duplicates: Duplicates, uploads: list[list[int]], sources: Mapping[str, Source]
-) -> Graph:
+def stated_graph(inventory: Inventory, duplicates: Duplicates, uploads: list[list[int]]) -> Graph:
     """The evidence that needs no further look at the pictures. Surer kinds go first, so they explain the group."""
     rows, graph = duplicates.rows, Graph(len(duplicates.rows))
     graph.add_all(duplicates.identical)
@@ -24,7 +19,7 @@ def stated_graph(
     graph.add_all(Link(copy, best, "copy", SAME_PICTURE) for copy, best in copies)
     graph.add_all(user.scene_links(rows))
     user.obey_verdicts(graph, rows, duplicates.verdicts)
-    graph.add_all(videos.links(rows, sources))
+    graph.add_all(videos.links(inventory))
     graph.add_all(augmented.links(rows, uploads))
     graph.add_all(captures.links(inventory))
     graph.add_all(duplicates.screening.links)

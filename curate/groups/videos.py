@@ -1,10 +1,10 @@
 """Evidence that images are frames of one video: a video file, a frame's name, or an M4SFWD clip's."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from curate.groups.graph import Link, star
+from curate.inventory import Inventory
 from curate.names import m4sfwd_clip, video_name
-from curate.recipe import Source
 from curate.rows import Row, indices_by
 
 
@@ -16,7 +16,8 @@ def video_of(row: Row) -> str | None:
     return clip.name if clip else video_name(row.source_path)
 
 
-def links(rows: list[Row], sources: Mapping[str, Source]) -> Iterator[Link]:
+def links(inventory: Inventory) -> Iterator[Link]:
+    rows, sources = inventory.rows, inventory.sources
     # Sources are joined by a single link, which the user can cut if two videos merely share a name.
     first_frames: dict[str, int] = {}
     by_video = indices_by(rows, lambda row: (row.source, video) if row.readable and (video := video_of(row)) else None)
@@ -27,7 +28,7 @@ def links(rows: list[Row], sources: Mapping[str, Source]) -> Iterator[Link]:
         yield Link(first_frames.setdefault(video, frames[0]), frames[0], "video", reason)
 
     def terrain(row: Row) -> str | None:
-        clip = m4sfwd_clip(row.source_path) if row.readable and sources[row.source].group_by_terrain else None
+        clip = m4sfwd_clip(row.source_path) if row.readable and sources[row.source].options.group_by_terrain else None
         return clip.terrain if clip else None
 
     for name, frames in indices_by(rows, terrain).items():

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import ExifTags, Image, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from curate.arrays import Bytes
 
@@ -62,7 +62,7 @@ def decode(data: bytes, at_least: int = 0) -> Decoded:
         return _decode(data, at_least)
     except Image.DecompressionBombError as error:
         raise ImageTooLargeError(f"more than the limit of {MAX_PIXELS:,} pixels") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise UnreadableImageError("not an image in a known format" if data else "empty file") from error
     # Pillow's parsers report damage with all of these.
     except (OSError, SyntaxError, ValueError, EOFError, TypeError, IndexError) as error:
@@ -108,7 +108,7 @@ def _conversions(image: ImageFile.ImageFile) -> tuple[str, ...]:
 
 
 def _orientation(image: Image.Image) -> int:
-    value = image.getexif().get(ExifTags.Base.Orientation)
+    value = image.getexif().get(ExifTags.Base.Orientation, 1)
     return int(value) if value in range(2, 9) else 1
 
 

@@ -18,7 +18,7 @@ MIN_STRUCTURED_SHARE = 0.15
 
 def palette(colour: Bytes) -> Floats:
     """A colour histogram as a unit vector. The dot product of two is 1 for the same colours and 0 for none shared."""
-    luma, red, blue = cv2.cvtColor(colour, cv2.COLOR_RGB2YCrCb).reshape(-1, 3).T
+    luma, red, blue = np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2YCrCb), np.uint8).reshape(-1, 3).T
     chroma = (_CHROMA_BINS[red][:, :, None] * _CHROMA_BINS[blue][:, None, :]).reshape(len(luma), -1)
     return np.asarray(np.sqrt(_LUMA_BINS[luma].T @ chroma / len(luma)).ravel())
 

@@ -15,7 +15,7 @@ PATIENCE = 25
 # Each outweighs everything after it, and all outweigh the balance.
 EMPTY_PART, MISSING_CLASS, TOO_FEW_GROUPS = 1e9, 1e7, 1e5
 # A held-out part whose score rests on one group says little, so a group past this share of one costs extra.
-CROWDING_SHARE, CROWDING = 0.3, 3.0
+CROWDING_SHARE, CROWDING = 0.2, 10.0
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ def _spare_copies(
         black_corners = int(np.count_nonzero(inventory.scan(index).grey < 4))  # which rotation and shear leave
         return not earlier[index] - {"train"}, black_corners, rows[index].content
 
-    spare = {}
+    spare: dict[int, int] = {}
     for members in uploads:
         ranked = sorted((index for index in members if rows[index].status == "kept"), key=preference)
         spare |= dict.fromkeys(ranked[1:], ranked[0])

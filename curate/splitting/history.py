@@ -55,9 +55,9 @@ class History:
     def require_same_settings(self, recipe: Recipe) -> None:
         if self.start and (parse_ratio(self.start.ratio), self.start.seed) != (parse_ratio(recipe.ratio), recipe.seed):
             raise InputError(
-                f"This project was split {self.start.ratio} with seed {self.start.seed}. Ratio {recipe.ratio} with seed "
-                f"{recipe.seed} needs --fresh, which starts over: images that a model has trained on may then land "
-                "in test."
+                f"This project was split {self.start.ratio} with seed {self.start.seed}. Ratio {recipe.ratio} with "
+                f"seed {recipe.seed} needs --fresh, which starts over: images that a model has trained on may then "
+                "land in test."
             )
 
     def earlier_parts(self, inventory: Inventory) -> dict[int, set[Part]]:

@@ -38,8 +38,8 @@ def shortfalls(
         example = next(row.name for row in rows if row.group == group and row.split)
         reached = ":".join(f"{10 * counts[part].images / total:.1f}" for part in PARTS)
         cause = (
-            f"group {group} ({example} and its scene) puts {counted(size, 'image')} in {fullest}, {size / total:.0%} "
-            "of all, and groups are never cut. --max-per-group N thins it"
+            f"group {group} ({example} and its scene) puts {counted(size, 'image')} in {fullest}, "
+            f"{size / total:.0%} of all, and groups are never cut. --max-per-group N thins it"
             if size / total >= excess[fullest] / 2
             else "images stay in the parts that earlier splits, or their source's `only`, gave them"
         )
@@ -55,7 +55,8 @@ def shortfalls(
         if counts[part].images and counts[part].backgrounds < MIN_BACKGROUNDS
     ]
     if task == "detect" and scarce:
-        yield f"Too few background images to measure false alarms: {', '.join(scarce)}; {MIN_BACKGROUNDS} each is the least."
+        found = ", ".join(scarce)
+        yield f"Too few background images to measure false alarms: {found}; {MIN_BACKGROUNDS} each is the least."
 
 
 def moves(rows: Sequence[Row], earlier: Mapping[int, set[Part]]) -> dict[str, int]:
@@ -63,6 +64,6 @@ def moves(rows: Sequence[Row], earlier: Mapping[int, set[Part]]) -> dict[str, in
     pairs = (
         (min(earlier[index], key=PARTS.index), row.split)
         for index, row in enumerate(rows)
-        if row.split and earlier[index]
+        if row.split and earlier.get(index)
     )
     return dict(Counter(f"from {before} to {now}" for before, now in pairs if before != now))

@@ -16,7 +16,7 @@ from curate.parallel import parallel_map
 from curate.sampling import evenly
 
 DIMENSIONS = 40
-LARGEST_CELL = 600
+LARGEST_CELL = 1000
 BRANCHES = 48
 NEIGHBOURS = 2
 ROTATION_BINS = 12

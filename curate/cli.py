@@ -1,6 +1,7 @@
 """The `curate` program. Each command parses its options and calls the function of its name."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +58,35 @@ def ingest(as_json: bool, **options: Any) -> None:
 
 @main.command()
 @click.option("--distance", type=int, help="The largest pHash distance of a candidate pair. [default: 6]")
+@click.option("--review", is_flag=True, help="Judge look-alikes and other doubts in the browser.")
+@click.option("--port", type=click.IntRange(0, 65535), help="The review page's port. [default: any free one]")
+@click.option("--no-browser", is_flag=True, help="Only print the review page's address.")
+@click.option("--write-queue", type=PATH, metavar="CSV", help="Write what awaits review to a table.")
+@click.option("--read-verdicts", type=PATH, metavar="CSV", help="Take in that table, filled in.")
 @json_option
-def dedupe(as_json: bool, distance: int | None) -> None:
+def dedupe(
+    distance: int | None,
+    review: bool,
+    port: int | None,
+    no_browser: bool,
+    write_queue: Path | None,
+    read_verdicts: Path | None,
+    as_json: bool,
+) -> None:
     """Drop copies, and queue look-alikes for review."""
-    show(curate.dedupe(distance=distance), as_json)
+    if sum(map(bool, (review, write_queue, read_verdicts))) > 1:
+        raise click.UsageError("Give only one of --review, --write-queue and --read-verdicts.")
+    if not review and (port is not None or no_browser):
+        raise click.UsageError("--port and --no-browser go with --review.")
+    if review:
+        say = partial(click.echo, err=as_json)
+        show(curate.serve_review(distance=distance, port=port or 0, browser=not no_browser, say=say), as_json)
+    elif write_queue:
+        show(curate.write_queue(write_queue, distance=distance), as_json)
+    elif read_verdicts:
+        show(curate.read_verdicts(read_verdicts, distance=distance), as_json)
+    else:
+        show(curate.dedupe(distance=distance), as_json)
 
 
 @main.command()

@@ -37,6 +37,11 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     boxes: tuple[Box, ...] = ()
     images: tuple[Trace, ...] = ()
 
+    @property
+    def removed(self) -> tuple[Trace, ...]:
+        """The images that it takes out of the dataset."""
+        return {"exclude": self.images, "duplicate": self.images[1:]}.get(self.verdict, ())
+
 
 def read_decisions(project: Project) -> list[Decision]:
     """The decisions in force, oldest first."""

@@ -14,6 +14,8 @@ from curate.rows import AWAITING_LABELS, Row
 from curate.traces import successors
 
 Pair = tuple[str, str]
+# The notes that change what a decision means. Each is the name of the queue that it was made in.
+CONFLICTS, UNLABELLED = "conflicts", "unlabelled"
 
 
 @dataclass
@@ -38,7 +40,9 @@ class Verdicts:
             return row
         if row.content in self.excluded:
             return row.dropped("excluded", "excluded in review")
-        if decision := self._labels.get(row.content):
+        decision = self._labels.get(row.content)
+        # A label given for want of one must not overwrite the boxes that a copy has, or that its source gains.
+        if decision and not (decision.note == UNLABELLED and row.status == "kept"):
             boxes = tuple(replace(box, label=self._class(box.label, row)) for box in decision.boxes)
             label = decision.label and self._class(decision.label, row)
             return replace(row, status="kept", reason=None, boxes=boxes, label=label)

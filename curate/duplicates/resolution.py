@@ -11,7 +11,7 @@ from curate.duplicates.screening import Screening, screen
 from curate.groups.graph import Link
 from curate.inventory import Inventory
 from curate.rows import AWAITING_LABELS, Row, indices_by
-from curate.verdicts import Verdicts
+from curate.verdicts import CONFLICTS, Verdicts
 
 SAME_FILE = "the same file"
 SAME_PICTURE = "the same picture, re-encoded or resized"
@@ -25,7 +25,7 @@ class Duplicates:
     verdicts: Verdicts  # extended to the confirmed copies of what was judged
     distinct: list[int]  # one row for each readable content, the best image first
     identical: list[Link]
-    conflicts: list[list[int]]  # copies of one picture whose labels disagree; the preferred one first
+    conflicts: list[list[int]]  # copies of one picture whose labels disagree, not yet judged; the preferred first
 
 
 def resolve_duplicates(inventory: Inventory, verdicts: Verdicts, distance: int, cache: Cache) -> Duplicates:
@@ -48,7 +48,12 @@ def resolve_duplicates(inventory: Inventory, verdicts: Verdicts, distance: int, 
     verdicts = verdicts.shared_among([(content[copy], content[best]) for copy, best in screening.copy_of.items()])
     rows = [verdicts.applied_to(row) for row in inventory.rows]
 
-    conflicts = _conflicts(rows, files, screening.copy_of, label_preference)
+    accepted = verdicts.seen_in(CONFLICTS)
+    conflicts = [
+        copies
+        for copies in _conflicts(rows, files, screening.copy_of, label_preference)
+        if not all(content[index] in accepted for index in copies)
+    ]
     for copy, original in screening.copy_of.items():
         may_go = rows[copy].status == rows[original].status == "kept" and content[copy] not in verdicts.kept_apart
         if may_go and rows[copy].labels_agree(rows[original]):

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from curate.commands.ingest import ingest as ingest
     from curate.commands.links import cut as cut
     from curate.commands.links import why as why
+    from curate.commands.report import write_report as write_report
     from curate.commands.review import read_verdicts as read_verdicts
     from curate.commands.review import serve_review as serve_review
     from curate.commands.review import write_queue as write_queue
     from curate.commands.split import split as split
+    from curate.commands.status import status as status
     from curate.commands.verify import verify as verify
     from curate.manifest import read_manifest as read_manifest
 
@@ -34,9 +36,11 @@ _MODULES = {
     "read_verdicts": "commands.review",
     "serve_review": "commands.review",
     "split": "commands.split",
+    "status": "commands.status",
     "verify": "commands.verify",
     "why": "commands.links",
     "write_queue": "commands.review",
+    "write_report": "commands.report",
 }
 
 

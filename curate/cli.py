@@ -1,4 +1,4 @@
-"""The `curate` program. Each command parses its options and calls the function of its name."""
+"""The `curate` program. Each command parses its options and calls one function of `curate`."""
 
 import sys
 from functools import partial
@@ -105,6 +105,21 @@ def dedupe(
 def split(as_json: bool, **options: Any) -> None:
     """Find the scenes, deal them whole to the parts, and write dataset/."""
     show(curate.split(**options), as_json)
+
+
+@main.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the split, whether it is current, and what awaits review."""
+    show(curate.status(), as_json)
+
+
+@main.command()
+@click.option("--page", type=PATH, default="report.html", show_default=True, help="Where to write it.")
+@json_option
+def report(page: Path, as_json: bool) -> None:
+    """Describe the dataset in one HTML file."""
+    show(curate.write_report(page), as_json)
 
 
 @main.command()

@@ -11,7 +11,8 @@ import click
 from curate.commands.dedupe import dedupe
 from curate.errors import InputError
 from curate.files import StrPath, write_atomically
-from curate.phrases import counted, tally
+from curate.phrases import counted
+from curate.review.cases import by_queue
 from curate.review.server import invite, serving
 from curate.review.session import Session, open_session
 from curate.review.spreadsheet import COLUMNS, queue_rows, read_answers
@@ -39,8 +40,8 @@ class ReviewSummary:
         yield f"Answered {counted(self.answered, 'case')}, and dropped or excluded {counted(self.removed, 'image')}."
         if self.skipped:
             yield f"Skipped {counted(self.skipped, 'case')}, answered or changed since the file was written."
-        if waiting := {queue: count for queue, count in self.open.items() if count}:
-            yield f"Still open: {tally(waiting)}. Until they are answered, nothing in them is dropped."
+        if waiting := by_queue(self.open):
+            yield f"Cases still open: {waiting}. The split does not wait for them."
         yield "Next: curate split"
 
 
@@ -50,8 +51,12 @@ class QueueSummary:
     cases: dict[str, int]
 
     def describe(self) -> Iterator[str]:
-        yield f"Wrote {counted(sum(self.cases.values()), 'case')} to {self.path}: {tally(self.cases)}."
-        yield f'Next: fill in its verdict column, then curate dedupe --read-verdicts "{self.path}"'
+        if waiting := by_queue(self.cases):
+            yield f"Wrote the open cases to {self.path}: {waiting}."
+            yield f'Next: fill in its verdict column, then curate dedupe --read-verdicts "{self.path}"'
+        else:
+            yield f"Nothing awaits review, so {self.path} has only a header."
+            yield "Next: curate split"
 
 
 def serve_review(

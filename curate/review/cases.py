@@ -1,7 +1,7 @@
 """A case is a few images to judge together. An answer gives each of them one word, such as keep or drop."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -78,6 +78,11 @@ class Offer(NamedTuple):
 
     title: str
     answers: list[Answer]
+
+
+def by_queue(counts: Mapping[str, int]) -> str:
+    """Such as `12 in duplicates, 1 in quality`. Empty if there are no cases."""
+    return ", ".join(f"{count:,} in {queue}" for queue, count in counts.items() if count)
 
 
 def screenfuls(items: Sequence[Item], size: int = MOST_PICTURES) -> Iterator[Sequence[Item]]:

@@ -19,7 +19,9 @@ class Quality(Queue):
         related = defaultdict(list)
         for index, row in enumerate(found.rows):
             if row.flags and row.status == "kept" and row.content not in seen:
-                related[graph.of[index], row.flags].append(Picture(index, row, f"brightness {row.brightness:.0f} of 255"))
+                related[graph.of[index], row.flags].append(
+                    Picture(index, row, f"brightness {row.brightness:.0f} of 255")
+                )
         for (_, flags), pictures in related.items():
             for some in screenfuls(pictures):
                 yield Case.of(self.name, f"{counted(len(some), 'image')}: {', '.join(flags)}", some)

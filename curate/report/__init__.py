@@ -1,0 +1,1 @@
+"""What `curate report` shows, all of it counted from the manifest."""

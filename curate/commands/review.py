@@ -28,11 +28,10 @@ class ReviewSummary:
 
     @classmethod
     def of(cls, session: Session, skipped: int = 0) -> "ReviewSummary":
-        known = {queue: session.known_cases(queue) for queue in session.queues}
         return cls(
             answered=sum(map(session.answered, session.queues)),
             removed=len({content for action in session.actions for content in action.removed}),
-            open={queue: len(cases) for queue, cases in known.items() if cases is not None},
+            open={queue: len(cases) for queue, cases in session.open.items()},
             skipped=skipped,
         )
 

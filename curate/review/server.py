@@ -1,6 +1,5 @@
 """Serves a session on loopback, and tells the person how to get there."""
 
-import getpass
 import os
 import secrets
 import socket
@@ -50,7 +49,7 @@ def invite(address: str, browser: bool, say: Callable[[str], None]) -> None:
     if not (browser and _has_desktop() and webbrowser.open(address)):
         port = urlsplit(address).port
         say("From another computer, forward the port and open the same address there:")
-        say(f"  ssh -N -L {port}:{LOOPBACK}:{port} {getpass.getuser()}@{socket.gethostname()}")
+        say(f"  ssh -N -L {port}:{LOOPBACK}:{port} {socket.gethostname()}")
 
 
 def _has_desktop() -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from curate import decisions
 from curate.cache import Cache
@@ -32,6 +33,11 @@ class Action:
     parts_groups: bool
 
 
+class Found(NamedTuple):
+    after: int  # actions
+    cases: list[Case]
+
+
 class Session:
     """Finding cases takes seconds, so between two searches those that an action has settled are merely hidden."""
 
@@ -39,25 +45,15 @@ class Session:
         self.project, self._recipe, self.inventory = project, recipe, inventory
         self.queues = queues_for(inventory, recipe.classes)
         self.actions: list[Action] = []
-        self._found: dict[str, tuple[int, list[Case]]] = {}  # by queue: the number of actions then, and its cases
+        self.open: dict[str, list[Case]] = {}  # for each queue that has been searched
+        self._found: dict[str, Found] = {}
         self._graph: Graph | None = None
 
     def cases(self, queue: str) -> list[Case]:
         """The open cases. A queue that has run dry is searched again, since answers can raise new questions."""
-        cases = self.known_cases(queue)
-        if cases is None or (not cases and self._found[queue][0] < len(self.actions)):
+        if queue not in self.open or (not self.open[queue] and self._found[queue].after < len(self.actions)):
             self._search(self.queues[queue].needs_groups)
-            return self._found[queue][1]
-        return cases
-
-    def known_cases(self, queue: str) -> list[Case] | None:
-        """The open cases without a new search, or None if there has been none."""
-        if queue not in self._found:
-            return None
-        since, cases = self._found[queue]
-        answered = {case.id for action in self.actions[since:] for case in action.cases}
-        removed = {content for action in self.actions[since:] for content in action.removed}
-        return [rest for case in cases if case.id not in answered and (rest := self._without(removed, case))]
+        return self.open[queue]
 
     def answered(self, queue: str) -> int:
         return sum(case.queue == queue for action in self.actions for case in action.cases)
@@ -88,7 +84,8 @@ class Session:
             raise InputError("There is nothing to undo.")
         decisions.undo(self.project, self.actions[-1].id)
         action = self.actions.pop()
-        self._found = {queue: found for queue, found in self._found.items() if found[0] <= len(self.actions)}
+        self._found = {queue: found for queue, found in self._found.items() if found.after <= len(self.actions)}
+        self.open = {queue: self._left(cases, self.actions[after:]) for queue, (after, cases) in self._found.items()}
         self._graph = None if action.parts_groups else self._graph
         return action
 
@@ -96,13 +93,15 @@ class Session:
         removed = {trace.content for decision in made for trace in decision.removed}
         parts_groups = any(decision.verdict in ("cut", "unrelated") for decision in made)
         self.actions.append(Action(decisions.record(self.project, made), title, cases, removed, parts_groups))
+        self.open = {queue: self._left(cases, self.actions[-1:]) for queue, cases in self.open.items()}
         self._graph = None if parts_groups else self._graph
 
     def _search(self, needs_groups: bool) -> None:
         with self._workspace() as workspace:
             for queue in self.queues.values():
                 if needs_groups or not queue.needs_groups:
-                    self._found[queue.name] = len(self.actions), list(queue.cases(workspace))
+                    self.open[queue.name] = list(queue.cases(workspace))
+                    self._found[queue.name] = Found(len(self.actions), self.open[queue.name])
             self._graph = workspace.graph if needs_groups else self._graph
 
     def _search_groups(self) -> Graph:
@@ -114,6 +113,11 @@ class Session:
         with _locked(self.project) as cache:
             pipeline = Pipeline(self._recipe, read_decisions(self.project), self.inventory, cache)
             yield Workspace(self.project, pipeline, self.project.read_manifest())
+
+    def _left(self, cases: list[Case], actions: list[Action]) -> list[Case]:
+        answered = {case.id for action in actions for case in action.cases}
+        removed = {content for action in actions for content in action.removed}
+        return [rest for case in cases if case.id not in answered and (rest := self._without(removed, case))]
 
     def _without(self, removed: set[str], case: Case) -> Case | None:
         """None if that leaves nothing to ask."""

@@ -23,7 +23,7 @@ def page_view(session: Session, queue: str, position: int, keeper: int = 0, mess
 
 
 def _queue_view(session: Session, queue: Queue) -> View:
-    cases = session.known_cases(queue.name)
+    cases = session.open.get(queue.name)
     return {
         "name": queue.name,
         "title": queue.title,

@@ -64,6 +64,15 @@ def decide(project, queue, words):
         session.answer("test", [Answer(case, given)])
 
 
+def accept_all(session, queue):
+    """Returns the cases that were asked."""
+    asked = []
+    while cases := session.cases(queue):
+        session.answer("test", [Answer(cases[0], proposed(session, cases[0]))])
+        asked.append(cases[0])
+    return asked
+
+
 def split_rows(project):
     curate.split(project=project)
     return rows_of(project)

@@ -100,7 +100,7 @@ def test_a_verdict_an_undo_an_excluded_group_a_kill_a_restart_and_the_split(proj
         process.kill()
         process.wait()
         press(page, "x")
-        expect(page.locator("#message")).to_contain_text("Not saved")
+        expect(page.locator("#message")).to_contain_text("Not confirmed")
         assert shown(page) == third
 
     with review_command(project) as (process, address):

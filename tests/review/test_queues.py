@@ -9,6 +9,7 @@ from curate.review.cases import MOST_PICTURES, Answer
 from curate.review.session import open_session
 from tests.helpers import FIRE_AND_SMOKE, encoded, flight, rows_of, scene, stills, write_files
 from tests.review.projects import (
+    accept_all,
     case_with,
     decide,
     dimmed,
@@ -16,7 +17,6 @@ from tests.review.projects import (
     ingest,
     left_out,
     names,
-    proposed,
     questions,
     split_rows,
     twins,
@@ -24,15 +24,6 @@ from tests.review.projects import (
 
 FIRE = "0 0.5 0.5 0.2 0.2\n"
 FIRE_ELSEWHERE = "0 0.2 0.2 0.2 0.2\n"
-
-
-def accept_all(session, queue):
-    """Returns the cases that were asked."""
-    asked = []
-    while cases := session.cases(queue):
-        session.answer("test", [Answer(cases[0], proposed(session, cases[0]))])
-        asked.append(cases[0])
-    return asked
 
 
 @pytest.mark.parametrize(

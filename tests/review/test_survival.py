@@ -1,5 +1,6 @@
 """Verdicts outlive everything but the picture itself."""
 
+import json
 import shutil
 import subprocess
 
@@ -94,6 +95,14 @@ def test_an_undo_only_appends(judged):
         session.undo()
     assert log.read_bytes().startswith(before)
     assert_verdicts_hold(judged)
+
+
+def test_an_earlier_action_is_revoked_by_the_line_in_the_docs(judged):
+    log = judged / "data_manifests/decisions.jsonl"
+    action = json.loads(log.read_text().splitlines()[0])["id"]
+    with log.open("a") as file:
+        file.write(json.dumps({"format_version": 1, "verdict": "undo", "note": action}))
+    assert left_out(judged) == {"d.jpg": "excluded"}
 
 
 def test_a_line_from_a_newer_release_is_refused(judged):

@@ -7,7 +7,7 @@ const images = new Map();
 export async function step(name, query) {
   const response = await fetch(name, { method: "POST", body: JSON.stringify(query) }).catch(() => null);
   if (!response || response.status === 403) {
-    throw new Error("Not saved: the review has ended. Run `curate dedupe --review` again.");
+    throw new Error("Not confirmed: the review has ended. Run `curate dedupe --review` again.");
   }
   const body = await response.json().catch(() => ({ error: "The server failed. See the terminal." }));
   if (!response.ok) throw new Error(body.error);

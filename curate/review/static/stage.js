@@ -6,7 +6,6 @@ import { aspectOf, frameOf, paint } from "./paint.js";
 
 const BLINK_MS = 450;
 const MOST_ZOOM = 32;
-const CAPTION_HEIGHT = 70;
 const DENSE = 6; // tiles, above which captions are short
 
 const root = byId("tiles");
@@ -99,11 +98,12 @@ async function sharpen(size) {
 
 function arrange(visible) {
   const aspect = aspectOf(visible[0].picture);
+  root.dataset.captions = visible.length <= DENSE ? "full" : stage.queue.compares ? "short" : "least";
+  const caption = visible[0].figure.lastChild.offsetHeight;
   const pictureWidth = (n) =>
-    Math.min(root.clientWidth / n, (root.clientHeight / Math.ceil(visible.length / n) - CAPTION_HEIGHT) * aspect);
+    Math.min(root.clientWidth / n, (root.clientHeight / Math.ceil(visible.length / n) - caption) * aspect);
   columns = visible.map((_, n) => n + 1).reduce((best, n) => (pictureWidth(n) > pictureWidth(best) ? n : best));
   root.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
-  root.classList.toggle("dense", visible.length > DENSE);
 }
 
 function repaint() {
@@ -131,7 +131,7 @@ function makeTile(picture, image, position, cycle) {
     { title: [picture.name, facts, picture.note, warning].filter(Boolean).join("\n") },
     element("p", { className: "verdict" }, element("kbd", {}, `${position + 1}`), badge, picture.labels),
     element("p", { className: "facts" }, facts),
-    element("p", { className: "name" }, element("bdi", {}, picture.name)),
+    element("p", { className: "name" }, withoutFolders(picture.name)),
     element("p", { className: "remarks" }, warning && element("strong", {}, warning), picture.note),
   );
   const figure = element("figure", {}, canvas, caption);
@@ -139,6 +139,12 @@ function makeTile(picture, image, position, cycle) {
   canvas.ondblclick = toggleEnlarged;
   followPointer(canvas, picture);
   return { picture, image, figure, canvas, badge };
+}
+
+// The source and the file say most, and the tooltip has the rest.
+function withoutFolders(name) {
+  const steps = name.split("/");
+  return steps.length > 2 ? `${steps[0]}/…/${steps.at(-1)}` : name;
 }
 
 function followPointer(canvas, picture) {

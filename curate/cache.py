@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import TypeVar
 
 import cv2
+import msgspec
 import PIL
 
 from curate.errors import InputError
+from curate.files import sha256
 from curate.parallel import parallel_map
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 LIBRARIES = f"opencv {cv2.__version__}, pillow {PIL.__version__}"
 SECONDS_BETWEEN_COMMITS = 0.5
 
@@ -53,6 +56,15 @@ class Cache:
             missing = [key for key in items if not database.execute(query, [_full_key(method, key)]).fetchone()]
         for key, value in zip(missing, parallel_map(compute, [items[key] for key in missing], title), strict=True):
             self.put(method, key, value)
+
+    def remember(self, method: str, inputs: object, kind: type[Result], compute: Callable[[], Result]) -> Result:
+        """The result of a whole step, which `inputs` must determine."""
+        key = sha256(msgspec.msgpack.encode(inputs))
+        if stored := self.get(method, key):
+            return msgspec.msgpack.decode(stored, type=kind)
+        result = compute()
+        self.put(method, key, msgspec.msgpack.encode(result))
+        return result
 
     def close(self) -> None:
         with self._database() as database:

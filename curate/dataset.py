@@ -75,8 +75,7 @@ def _image_file(row: Row, read: Callable[[Row], bytes], side: int | None) -> byt
         return codec.encode(square, suffix)
     if codec.needs_conversion(data):
         return codec.encode(codec.decode(data).rgb, suffix)
-    # Ultralytics would rewrite, in place, a JPEG that has bytes after its end.
-    return data + codec.JPEG_END if suffix == ".jpg" and not data.endswith(codec.JPEG_END) else data
+    return codec.terminated(data, suffix)
 
 
 def _portable(name: str) -> str:

@@ -36,7 +36,11 @@ class Pipeline:
         rows, settled = self.duplicates.rows, self.duplicates.verdicts.settled
         kept = [index for index in self.duplicates.distinct if rows[index].status == "kept"]
         judged = {index for index in kept if rows[index].content in settled}
-        return find_clusters(self.inventory, kept, judged, self.recipe.distance)
+        clusters = find_clusters(self.inventory, kept, judged, self.uploads, self.recipe.distance)
+        # What may be dropped depends on the labels, so a picture waits until its own are settled.
+        disputed = {index for copies in self.duplicates.conflicts for index in copies}
+        clusters = [Cluster(keeper, [m for m in members if m.row not in disputed]) for keeper, members in clusters]
+        return [cluster for cluster in clusters if cluster.members and cluster.keeper not in disputed]
 
     @cached_property
     def uploads(self) -> list[list[int]]:

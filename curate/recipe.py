@@ -88,13 +88,15 @@ def changed(settings: Settings, **changes: Any) -> Settings:
 def read_recipe(path: Path) -> Recipe:
     if not path.exists():
         return Recipe()
-    document = _without_blanks(load_yaml(path.read_bytes(), path) or {})
-    if isinstance(document, dict) and str(version := document.get("format_version")).isdecimal():
-        require_known_version(int(str(version)), FORMAT_VERSION, path)
-    try:
-        return msgspec.convert(document, Recipe, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{path}: {error}. docs/recipe.md lists the keys and their values.") from error
+    document = load_yaml(path.read_bytes(), path) or {}
+    if isinstance(document, dict):
+        if (version := str(document.get("format_version"))).isdecimal():
+            require_known_version(int(version), FORMAT_VERSION, path)
+        if isinstance(sources := document.get("sources"), dict):
+            document["sources"] = {
+                name: _typed(item, Source, f"{path}, source {name}") for name, item in sources.items()
+            }
+    return _typed(document, Recipe, str(path))
 
 
 def recipe_file(recipe: Recipe, path: Path) -> dict[str, bytes]:
@@ -105,8 +107,16 @@ def recipe_file(recipe: Recipe, path: Path) -> dict[str, bytes]:
     return {path.name: dump_yaml(msgspec.json.decode(msgspec.json.encode(recipe)), over=before).encode()}
 
 
-def _without_blanks(value: Any, levels: int = 3) -> Any:
-    """A key left empty means its default."""
-    if not (isinstance(value, dict) and levels):
-        return value
-    return {key: _without_blanks(item, levels - 1) for key, item in value.items() if item not in ("", "~", "null")}
+def _typed(document: Any, kind: type[Settings], where: str) -> Settings:
+    """Settings from YAML's strings, as people type them: a blank is the default, and one item is a list."""
+    if isinstance(document, dict):
+        document = {key: value for key, value in document.items() if value not in ("", "~", "null")}
+        for field in msgspec.structs.fields(kind):
+            if isinstance(value := document.get(field.name), str) and isinstance(field.default, tuple):
+                document[field.name] = [item.strip() for item in value.split(",")]
+            elif isinstance(value, str) and isinstance(field.default, bool):
+                document[field.name] = {"yes": True, "on": True, "no": False, "off": False}.get(value.lower(), value)
+    try:
+        return msgspec.convert(document, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where}: {error}. docs/recipe.md lists the keys and their values.") from error

@@ -29,8 +29,9 @@ def dump_yaml(value: dict[str, Any], over: str = "") -> str:
 def _updated(old: Any, new: Any) -> Any:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return old if old == new else new
-    for key in old.keys() - new.keys():
-        del old[key]
+    spelt = {str(key): key for key in old}  # a source named 2024 is a number here
+    for key in spelt.keys() - new.keys():
+        del old[spelt[key]]
     for key, value in new.items():
-        old[key] = _updated(old.get(key), value)
+        old[spelt.get(key, key)] = _updated(old.get(spelt.get(key, key)), value)
     return old

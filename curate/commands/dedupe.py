@@ -7,8 +7,11 @@ from curate.duplicates.resolution import JUDGED_COPY, SAME_FILE, SAME_PICTURE
 from curate.files import StrPath
 from curate.groups.grouping import with_groups
 from curate.phrases import counted
+from curate.pipeline import Pipeline
 from curate.recipe import changed
 from curate.workspace import open_workspace
+
+SUMMARY_METHOD = "dedupe summary 1"
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,24 @@ class DedupeSummary:
 def dedupe(*, project: StrPath = ".", distance: int | None = None) -> DedupeSummary:
     """Drop identical files, and near copies whose pixels and labels agree. Other look-alikes wait for review."""
     with open_workspace(project, lambda recipe: changed(recipe, distance=distance)) as workspace:
-        pipeline, found = workspace.pipeline, workspace.pipeline.duplicates
-        workspace.record("deduplicated", lambda: with_groups(found.rows, pipeline.stated_graph()))
-        reasons = [row.reason for row in found.rows if row.status == "duplicate"]
-        return DedupeSummary(
-            images=len(found.rows),
-            kept=sum(row.status == "kept" for row in found.rows),
-            distance=pipeline.recipe.distance,
-            exact_copies=reasons.count(SAME_FILE),
-            confirmed_copies=reasons.count(SAME_PICTURE),
-            judged_copies=reasons.count(JUDGED_COPY),
-            pairs=found.screening.pairs,
-            clusters=len(pipeline.clusters),
-            label_conflicts=len(found.conflicts),
+        pipeline = workspace.pipeline
+        workspace.record("deduplicated", lambda: with_groups(pipeline.duplicates.rows, pipeline.stated_graph()))
+        return pipeline.cache.remember(
+            SUMMARY_METHOD, workspace.inputs_sha256, DedupeSummary, lambda: _summarise(pipeline)
         )
+
+
+def _summarise(pipeline: Pipeline) -> DedupeSummary:
+    found = pipeline.duplicates
+    reasons = [row.reason for row in found.rows if row.status == "duplicate"]
+    return DedupeSummary(
+        images=len(found.rows),
+        kept=sum(row.status == "kept" for row in found.rows),
+        distance=pipeline.recipe.distance,
+        exact_copies=reasons.count(SAME_FILE),
+        confirmed_copies=reasons.count(SAME_PICTURE),
+        judged_copies=reasons.count(JUDGED_COPY),
+        pairs=found.screening.pairs,
+        clusters=len(pipeline.clusters),
+        label_conflicts=len(found.conflicts),
+    )

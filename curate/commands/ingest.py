@@ -73,6 +73,8 @@ def ingest(
     root = Path(project).resolve()
     paths = [Path(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
 
+    missing: set[str] = set()
+
     def with_options(source: Source) -> Source:
         # A new word on a class replaces the old one.
         mentioned = {class_key(name) for name in (*(class_map or {}), *drop_classes)}
@@ -90,6 +92,7 @@ def ingest(
 
     def revise(recipe: Recipe) -> Recipe:
         recorded = dict(recipe.sources)
+        missing.update(name for name, source in recorded.items() if not (root / source.path).exists())
         for name in [_add_source(recorded, path, root) for path in paths] or recorded:
             recorded[name] = with_options(recorded[name])
         return replace(changed(recipe, classes=classes, min_side=min_side), sources=recorded)
@@ -97,6 +100,8 @@ def ingest(
     with open_workspace(root, revise) as workspace:
         pipeline = workspace.pipeline
         rows = [pipeline.verdicts.applied_to(row) for row in pipeline.inventory.rows]
+        for name in missing:
+            _require_same_source(name, workspace.previous.rows if workspace.previous else [], rows)
         workspace.record("ingested", lambda: with_groups(rows, Graph(len(rows))))
         by_source = indices_by(rows, lambda row: row.source)
         return IngestSummary(
@@ -128,6 +133,16 @@ def _add_source(recorded: dict[str, Source], path: Path, root: Path) -> str:
             name = f"{stem}-{number}"
     recorded[name] = replace(recorded.get(name, Source(path="")), path=_as_recorded(path, root))
     return name
+
+
+def _require_same_source(name: str, before: list[Row], now: list[Row]) -> None:
+    """A source that was missing and is back must not be another one of the same name."""
+    old, new = ({row.sha256 for row in rows if row.source == name} for rows in (before, now))
+    if old and not old & new:
+        raise InputError(
+            f"The recorded source {name} is missing, and the one given under that name has none of the images that "
+            "it had. Connect its disk, or remove it from data_manifests/sources.yaml."
+        )
 
 
 def _as_recorded(path: Path, root: Path) -> str:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from curate.duplicates.matches import MIN_SIMILARITY, match
-from curate.groups.augmented import families
 from curate.inventory import Inventory
 
 
@@ -25,13 +24,15 @@ class Cluster(NamedTuple):
         return min(member.similarity for member in self.members)
 
 
-def find_clusters(inventory: Inventory, best_first: list[int], settled: set[int], distance: int) -> list[Cluster]:
+def find_clusters(
+    inventory: Inventory, best_first: list[int], settled: set[int], uploads: list[list[int]], distance: int
+) -> list[Cluster]:
     """The clusters that are worth a question, the most doubtful first.
 
     Settled rows are clustered like any other and taken out afterwards. Were they taken out first, each verdict
     would reshuffle its neighbours into new questions.
     """
-    upload = {index: family[0] for family in families(inventory) for index in family}
+    upload = {index: family[0] for family in uploads for index in family}
     clusters = [_unsettled(cluster, settled) for cluster in _gather(inventory, best_first, distance)]
     # Roboflow's copies of one upload are deliberate, and the split already keeps them together and thins them.
     doubtful = [

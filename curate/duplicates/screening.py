@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from curate.imaging.likeness import has_structure
 from curate.imaging.scan import Scan
 from curate.inventory import Inventory
 
-MIN_SIMILARITY_TO_STAND_IN = 0.85
+METHOD = f"screening 1 by {same_picture.METHOD}"
+MIN_SIMILARITY_TO_STAND_IN = 0.7
 
 
 @dataclass
@@ -30,6 +32,11 @@ class Screening:
 
 def screen(inventory: Inventory, best_first: Sequence[int], distance: int, cache: Cache) -> Screening:
     """Screen these rows, which must all differ in content."""
+    inputs = distance, [(index, inventory.rows[index].content) for index in best_first]
+    return cache.remember(METHOD, inputs, Screening, lambda: _screen(inventory, best_first, distance, cache))
+
+
+def _screen(inventory: Inventory, best_first: Sequence[int], distance: int, cache: Cache) -> Screening:
     scans = [inventory.scan(index) for index in best_first]
     structured = np.array([has_structure(scan.grey) for scan in scans], bool)
     components, result = Components(len(scans)), Screening()
@@ -53,9 +60,7 @@ def screen(inventory: Inventory, best_first: Sequence[int], distance: int, cache
             reason = f"{how}pHash distance {found.distance[best]}, pixel correlation {found.similarity[best]:.2f}"
             result.links.append(Link(best_first[here], best_first[found.earlier[best]], "look-alike", reason))
     result.copy_of = _confirmed(suspects, inventory, cache)
-    result.represented = {
-        best_first[position] for position in np.flatnonzero(represented).tolist()
-    } | result.copy_of.keys()
+    result.represented = {*compress(best_first, represented), *result.copy_of}
     return result
 
 

@@ -49,6 +49,7 @@ class ImageTooLargeError(UnreadableImageError):
 
 class Decoded(NamedTuple):
     rgb: Bytes
+    size: tuple[int, int]  # upright width and height, before any reduction
     exif: Image.Exif
     orientation: int
     suffix: str  # of the exported file
@@ -82,15 +83,15 @@ def _decode(data: bytes, at_least: int) -> Decoded:
     is_jpeg = image.format in JPEG_FORMATS
     suffix = ".png" if conversions and not is_jpeg else PORTABLE_SUFFIXES[image.format or ""]
     tables: dict[int, Any] = getattr(image, "quantization", {})
-    rgb = None
+    rgb, size = None, image.size
     if is_jpeg and not conversions:
         # A third faster than Pillow, but it refuses harmless flaws, so Pillow has the last word.
         with suppress(ValueError):
             rgb = _decode_plain_jpeg(data, min(image.size) // at_least if at_least else 1, image.size)
     if rgb is None:
         ImageOps.exif_transpose(image, in_place=True)
-        rgb = _as_rgb(image)
-    return Decoded(rgb, exif, orientation, suffix, conversions, sum(tables.get(0, ())) / 64)
+        rgb, size = _as_rgb(image), image.size
+    return Decoded(rgb, size, exif, orientation, suffix, conversions, sum(tables.get(0, ())) / 64)
 
 
 def _conversions(image: ImageFile.ImageFile) -> tuple[str, ...]:
@@ -135,6 +136,11 @@ def encode(rgb: Bytes, suffix: str, quality: int = 95) -> bytes:
     file = io.BytesIO()
     Image.fromarray(rgb).save(file, Image.registered_extensions()[suffix], lossless=True, compress_level=3)
     return file.getvalue()
+
+
+def terminated(data: bytes, suffix: str) -> bytes:
+    """Ultralytics would rewrite, in place, a JPEG whose last bytes are not its end marker."""
+    return data + JPEG_END if suffix == ".jpg" and not data.endswith(JPEG_END) else data
 
 
 def resized(image: Bytes, width: int, height: int) -> Bytes:

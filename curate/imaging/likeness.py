@@ -1,9 +1,12 @@
 """Cheap measures of how alike two images look, from their 32 x 32 copies."""
 
+from itertools import takewhile
+
 import cv2
 import numpy as np
 
 from curate.arrays import Bytes, Floats
+from curate.imaging.phash import SIDE
 
 _LUMA_LEVELS = np.linspace(0, 255, 6)
 # Dense around grey, where most natural colours lie.
@@ -12,6 +15,8 @@ _LUMA_BINS, _CHROMA_BINS = (
     np.stack([np.interp(np.arange(256), levels, peak) for peak in np.eye(len(levels))], axis=1).astype(np.float32)
     for levels in (_LUMA_LEVELS, _CHROMA_LEVELS)
 )
+_CENTRING = (np.eye(SIDE) - 1 / SIDE).astype(np.float32)  # subtracts the mean of each row or column
+BAR_NOISE = 1.5  # grey levels
 MIN_EDGE = 3  # grey levels between neighbouring cells
 MIN_STRUCTURED_SHARE = 0.15
 
@@ -26,12 +31,26 @@ def palette(colour: Bytes) -> Floats:
 def pattern(grey: Bytes) -> Floats:
     """The shapes in a small image as a unit vector, whose dot product with another is their correlation.
 
-    Slow gradients are removed and contrast is compressed, or any two pictures of sky above ground, or of
-    one bright flame at night, would correlate.
+    Slow gradients and full-length lines are removed and contrast is compressed. Otherwise any two pictures of
+    sky above ground, between letterbox bars, or of one bright flame at night would correlate.
     """
     levels = grey.astype(np.float32)
-    shapes = np.tanh((cv2.GaussianBlur(levels, (3, 3), 0) - cv2.blur(levels, (7, 7))) / 4).ravel()
-    return np.asarray(shapes / max(np.linalg.norm(shapes), 1e-6))
+    shapes = _CENTRING @ np.tanh((cv2.GaussianBlur(levels, (3, 3), 0) - cv2.blur(levels, (7, 7))) / 4) @ _CENTRING
+    return np.asarray(shapes.ravel() / max(float(np.linalg.norm(shapes)), 1e-3))
+
+
+def without_bars(image: Bytes) -> Bytes:
+    """The picture inside any letterbox bars, which unrelated pictures have in common."""
+    top, left = _bar(image), _bar(image.swapaxes(0, 1))
+    return image[top : image.shape[0] - top, left : image.shape[1] - left]
+
+
+def _bar(image: Bytes) -> int:
+    """How many rows to cut at both ends: those of one flat colour, and the one that blends it with the picture."""
+    colour, deepest = image[0, 0].astype(np.int16), len(image) * 2 // 5
+    flat = (np.abs(image[[row, -1 - row]] - colour).mean() < BAR_NOISE for row in range(deepest))
+    depth = sum(takewhile(bool, flat))
+    return int(depth) + 1 if 0 < depth < deepest else 0
 
 
 def has_structure(grey: Bytes) -> bool:

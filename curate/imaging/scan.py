@@ -1,4 +1,4 @@
-"""Everything that is measured in the one full decode of an image. Judging comes later and needs no pixels."""
+"""Everything that is measured in the one decode of an image. Judging comes later and needs no pixels."""
 
 import math
 
@@ -9,10 +9,11 @@ import numpy as np
 from curate.arrays import Bytes
 from curate.imaging import codec
 from curate.imaging.capture import Capture, read_capture
-from curate.imaging.phash import SIDE, phashes, shrink
+from curate.imaging.likeness import without_bars
+from curate.imaging.phash import SIDE, is_borderline, phashes, shrink
 
 METHOD = "scan 1"
-SHARPNESS_SIDE = 512
+REDUCED_SIDE, SHARPNESS_SIDE = 360, 512
 BLURRED_BELOW, DARK_BELOW, BRIGHT_ABOVE = 15.0, 12.0, 235.0
 
 
@@ -27,6 +28,7 @@ class Scan(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
     orientation: int
     suffix: str
     conversions: tuple[str, ...]
+    is_verbatim: bool  # exported byte for byte, unless resized
     quantisation: float
     sharpness: float  # variance of the Laplacian
     brightness: float
@@ -60,19 +62,24 @@ class Scan(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
 
 def scan_image(data: bytes) -> Scan | Unreadable:
     try:
-        image = codec.decode(data)
+        image = codec.decode(data, at_least=REDUCED_SIDE)
     except codec.UnreadableImageError as error:
         return Unreadable(str(error), isinstance(error, codec.ImageTooLargeError))
     grey = cv2.cvtColor(image.rgb, cv2.COLOR_RGB2GRAY)
     small = shrink(grey)
+    # Decoding at a reduced size halves the cost. The few hashes that it could change are taken from all pixels.
+    if grey.shape[::-1] != image.size and is_borderline(small):
+        small = shrink(cv2.cvtColor(codec.decode(data).rgb, cv2.COLOR_RGB2GRAY))
     # Sampling first costs a tenth of averaging every pixel, and these colours only feed histograms.
-    colour = codec.resized(cv2.resize(image.rgb, (4 * SIDE, 4 * SIDE), interpolation=cv2.INTER_NEAREST), SIDE, SIDE)
+    sample = cv2.resize(image.rgb, (4 * SIDE, 4 * SIDE), interpolation=cv2.INTER_NEAREST)
+    colour = codec.resized(without_bars(sample), SIDE, SIDE)
     return Scan(
-        width=grey.shape[1],
-        height=grey.shape[0],
+        width=image.size[0],
+        height=image.size[1],
         orientation=image.orientation,
         suffix=image.suffix,
         conversions=image.conversions,
+        is_verbatim=not image.conversions and codec.terminated(data, image.suffix) is data,
         quantisation=image.quantisation,
         sharpness=round(_sharpness(grey), 1),
         brightness=round(float(small.mean()), 1),

@@ -95,8 +95,8 @@ class Media:
         return self._cache.folder / "frames" / digest / f"{frame}.jpg"
 
     def _known_digest(self, path: str) -> str | None:
-        stored = self._cache.get("digest", self.tree.entries[path].stamp)
-        return stored.decode() if stored else None
+        entry = self.tree.entries[path]
+        return entry.sha256 or (self._cache.get("digest", entry.stamp) or b"").decode() or None
 
     def _digest(self, path: str) -> str:
         if digest := self._known_digest(path):

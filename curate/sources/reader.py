@@ -19,6 +19,7 @@ from curate.sources.layout import folder_of, part_of, stem_of
 from curate.sources.pairing import ImageFinder
 from curate.sources.tree import Tree, suffix_of
 
+METHOD = "labels 1"
 MAX_LABEL_FILE_BYTES = 2**29
 # A broken file is an error if it looks like labels; another tool's broken settings are not our concern.
 _LOOKS_LIKE_LABELS = re.compile(rb'annot|coco|"images"|xmin', re.IGNORECASE)

@@ -18,7 +18,7 @@ from curate.rows import Row, Task
 from curate.sources.classes import ClassMap
 from curate.sources.layout import folder_of, part_of, without_layout
 from curate.sources.media import Measured, Media
-from curate.sources.reader import Labelling, read_labels
+from curate.sources.reader import METHOD, Labelling, SourceLabels, read_labels
 from curate.sources.repair import repaired_boxes
 from curate.sources.scenes import given_scenes
 from curate.sources.tree import Tree, suffix_of
@@ -40,7 +40,7 @@ class OpenSource:
                 " ".join([f"{tree.location} holds no images or videos. Is its disk connected?", *self.notes])
             )
         self._classes = ClassMap(recipe.classes, self.options)
-        self._labels = read_labels(tree, self.media.images)
+        self._labels = cache.remember(METHOD, tree.stamps(), SourceLabels, lambda: read_labels(tree, self.media.images))
         self.notes += self._labels.notes
         self._scenes, unmatched = given_scenes(self.options, project, self._paths)
         if unmatched:

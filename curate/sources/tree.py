@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     size: int
     stamp: str  # changes whenever the content does
     handle: str  # the name by which the file is really opened
+    sha256: str | None = None  # if it is known without reading
 
 
 class Tree(ABC):
@@ -48,6 +49,10 @@ class Tree(ABC):
             raise InputError(f"{self.location / name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
         with self.open(name) as file:
             return file.read(size)  # a zip may understate the size
+
+    def stamps(self) -> list[tuple[str, str]]:
+        """Equal for as long as no file has changed."""
+        return sorted((name, entry.stamp) for name, entry in self.entries.items())
 
     def close(self) -> None:  # noqa: B027 (only a zip holds anything open)
         pass

@@ -50,6 +50,8 @@ class _Search:
         crowding = CROWDING * np.square(np.clip(share_of_part - CROWDING_SHARE, 0, 2)) * (0, 1, 1)
         # Two more quantities, which add up like the others: the crowding, and the number of groups.
         self.amounts = np.dstack([problem.amounts, crowding, np.ones_like(images)]).astype(float)
+        # An error counts for more in a small part, so that a shortfall is shared in proportion.
+        self.strictness = 0.2 / np.maximum(self.ratio, 0.01)
         self.least_groups = self.ratio * len(images) / 2
 
     def cost(self, totals: Floats) -> Floats:
@@ -58,7 +60,7 @@ class _Search:
         shares = amounts / np.maximum(amounts[:, :1] + amounts[:, 1:2] + amounts[:, 2:], 1)
         is_open = self.ratio > 0
         by_part = (
-            np.square(shares - self.ratio[:, None]) @ self.problem.weights
+            np.square(shares - self.ratio[:, None]) @ self.problem.weights * self.strictness
             + crowding
             + TOO_FEW_GROUPS * np.maximum(self.least_groups - groups, 0)
             + MISSING_CLASS * is_open * (amounts[..., self.problem.needed_everywhere] < 0.5).sum(axis=-1)

@@ -21,8 +21,10 @@ class _PlannedImages(Tree):
     def __init__(self, manifest: Manifest, inventory: Inventory) -> None:
         super().__init__(Path("dataset"))
         self._plan = plan_dataset(manifest, inventory.read)
-        for name in map(image_name, manifest.exported):
-            self._add(name, Entry(0, f"exported from {self._plan[name].origin}", name))
+        for row in manifest.exported:
+            name, is_verbatim = image_name(row), inventory.scans[row.content].is_verbatim
+            known = row.sha256 if is_verbatim and row.frame is None and not manifest.header.resize else None
+            self._add(name, Entry(0, f"exported from {self._plan[name].origin}", name, known))
 
     def read(self, name: str) -> bytes:
         return self._plan[name].make()

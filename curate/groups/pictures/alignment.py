@@ -13,7 +13,7 @@ MIN_DESCRIPTOR_SIMILARITY = 0.8
 MIN_MATCHES = 5
 MAX_MATCH_ERROR = 3.0  # pixels at the working scale
 MOST_MATCHES = 150
-MOST_PROPOSALS = 3
+MOST_PROPOSALS = 6
 MAX_ZOOM = 8
 MAX_STRETCH = 2.5  # Roboflow stretches 16:9 frames to squares
 

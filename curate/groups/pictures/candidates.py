@@ -4,7 +4,10 @@ Descriptors are sorted into small cells by a k-means tree. Inside its cell, each
 pictures of its nearest neighbours. Votes that agree on a rotation and a zoom make a candidate.
 """
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Container
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import faiss
@@ -36,20 +39,22 @@ class DescriptorIndex:
         sample = np.concatenate([keypoints(i).unit_descriptors[::4] for i in evenly(range(count), 200)])
         handedness = _principal_axes(sample - sample[:, MIRRORED_ORDER], 1)[:, 0]
         axes = _principal_axes(_one_handed(sample, handedness)[0], DIMENSIONS)
-        vectors, flipped, poses = [], [], []
-        for picture in map(keypoints, range(count)):
-            descriptors, was_flipped = _one_handed(picture.unit_descriptors, handedness)
-            vectors.append(np.rint(descriptors @ axes * 127).astype(np.int8))
-            flipped.append(was_flipped)
-            poses.append(picture.frames[:, 2:].astype(np.float16))
+
+        def compact(position: int) -> tuple[Integers, Mask, Floats]:
+            picture = keypoints(position)
+            descriptors, flipped = _one_handed(picture.unit_descriptors, handedness)
+            return np.rint(descriptors @ axes * 127).astype(np.int8), flipped, picture.frames[:, 2:].astype(np.float16)
+
+        vectors, flipped, poses = zip(*map(compact, range(count)), strict=True)
         self._count = count
         self._owner = np.repeat(np.arange(count, dtype=np.int32), [len(rows) for rows in vectors])
         self._vectors, self._flipped = np.concatenate(vectors), np.concatenate(flipped)
         self._size, self._angle = np.concatenate(poses).T
-        self._cells = list(_cells(self._vectors, np.arange(len(self._vectors), dtype=np.int32)))
+        boughs = _branches(self._vectors, np.arange(len(self._vectors), dtype=np.int32))
+        self._cells = list(chain.from_iterable(parallel_map(partial(_cells, self._vectors), boughs)))
 
-    def candidates(self, group_of: Integers, asking: Mask) -> list[Candidate]:
-        """For each asking picture, its likeliest partners in other groups; the best supported pairs first."""
+    def candidates(self, group_of: Integers, asking: Mask, tried: Container[Candidate]) -> list[Candidate]:
+        """For each asking picture, its likeliest untried partners in other groups; the best supported pairs first."""
 
         def votes_in(cell: Integers) -> Integers:
             return self._votes(cell, group_of, asking)
@@ -59,12 +64,12 @@ class DescriptorIndex:
         strong = strong[np.argsort(-votes[strong], kind="stable")]
         firsts, seconds, mirrored, *_ = np.unravel_index(ballots[strong], self._ballot_shape)
         chosen: dict[Candidate, None] = {}
-        partners: dict[int, set[tuple[int, int]]] = {}
+        partners: dict[int, set[Candidate]] = defaultdict(set)
         for first, second, mirror in zip(firsts.tolist(), seconds.tolist(), mirrored.tolist(), strict=True):
-            taken = partners.setdefault(first, set())
-            if len(taken) < CANDIDATES_PER_PICTURE:
-                taken.add((second, mirror))
-                chosen[Candidate(min(first, second), max(first, second), bool(mirror))] = None
+            pair, taken = Candidate(min(first, second), max(first, second), bool(mirror)), partners[first]
+            if len(taken) < CANDIDATES_PER_PICTURE and pair not in tried:
+                taken.add(pair)
+                chosen[pair] = None
         return list(chosen)
 
     @property
@@ -76,9 +81,7 @@ class DescriptorIndex:
         voters, groups = np.flatnonzero(asking[owners]), group_of[owners]
         if not len(voters):
             return voters
-        vectors = self._vectors[cell].astype(np.float32)
-        closeness = vectors[voters] @ vectors.T
-        closeness -= 0.5 * np.square(vectors).sum(axis=1)
+        closeness = _closeness(self._vectors[cell[voters]], self._vectors[cell])
         # A video's own frames would otherwise take every vote.
         np.putmask(closeness, groups[voters, None] == groups, -np.inf)
         rows, ballots = np.arange(len(voters)), []
@@ -110,16 +113,30 @@ def _one_handed(descriptors: Floats, handedness: Floats) -> tuple[Floats, Mask]:
     return np.where(flipped[:, None], descriptors[:, MIRRORED_ORDER], descriptors), flipped
 
 
-def _cells(vectors: Floats, members: Integers) -> Iterator[Integers]:
+def _cells(vectors: Floats, members: Integers) -> list[Integers]:
     if len(members) <= LARGEST_CELL:
-        yield members
-        return
-    branches = min(BRANCHES, -(-2 * len(members) // LARGEST_CELL))
-    kmeans = faiss.Kmeans(DIMENSIONS, branches, niter=6, seed=0, min_points_per_centroid=1)
-    kmeans.train(vectors[members[evenly(range(len(members)), 64 * branches)]].astype(np.float32))
-    chunks = np.array_split(members, -(-len(members) // 65_536))
-    branch = np.concatenate([kmeans.assign(vectors[chunk].astype(np.float32))[1] for chunk in chunks])
+        return [members]
+    return [cell for branch in _branches(vectors, members) for cell in _cells(vectors, branch)]
+
+
+def _branches(vectors: Floats, members: Integers) -> list[Integers]:
+    if len(members) <= LARGEST_CELL:
+        return [members]
+    count = min(BRANCHES, -(-2 * len(members) // LARGEST_CELL))
+    faiss.omp_set_num_threads(1)  # OpenMP keeps this setting for each thread
+    kmeans = faiss.Kmeans(DIMENSIONS, count, niter=6, seed=0, min_points_per_centroid=1)
+    kmeans.train(vectors[members[evenly(range(len(members)), 64 * count)]].astype(np.float32))
+    centres = np.asarray(kmeans.centroids)
+    chunks = np.array_split(members, -(-len(members) // 16_384))
+    branch = np.concatenate([_closeness(vectors[chunk], centres).argmax(axis=1) for chunk in chunks])
     if branch.min() == branch.max():  # equal descriptors, which no centre can part
-        branch = np.arange(len(members)) % branches
-    for number in np.unique(branch):
-        yield from _cells(vectors, members[branch == number])
+        branch = np.arange(len(members)) % count
+    return [members[branch == number] for number in np.flatnonzero(np.bincount(branch))]
+
+
+def _closeness(queries: Floats, targets: Floats) -> Floats:
+    """Greatest, in each row, for the target nearest to that query."""
+    queries, targets = queries.astype(np.float32), targets.astype(np.float32)
+    closeness = queries @ targets.T
+    closeness -= 0.5 * np.square(targets).sum(axis=1)
+    return closeness

@@ -8,12 +8,17 @@ import msgspec
 import numpy as np
 
 from curate.arrays import Bytes, Floats
+from curate.imaging.codec import resized
+from curate.imaging.likeness import without_bars
 
 # Every picture is brought to one area, so that cost and thresholds do not depend on its resolution.
-WORKING_AREA = 64_000
-MOST_KEYPOINTS = 400
+WORKING_AREA = 36_000
+GREY_SCALE = 2 / 3
+MOST_KEYPOINTS = 300
 # A quarter of SIFT's usual threshold: haze, snow and night leave little contrast.
 MIN_CONTRAST = 0.01
+# Below SIFT's usual 1.6, which finds as many keypoints in a smaller and cheaper picture.
+FINEST_SCALE = 1.2
 # Mirroring a patch reverses the rows of SIFT's 4 x 4 grid and the direction of its 8 orientation bins.
 MIRRORED_ORDER = np.arange(128).reshape(4, 4, 8)[::-1][:, :, -np.arange(8) % 8].ravel()
 
@@ -22,7 +27,7 @@ MIRRORED_ORDER = np.arange(128).reshape(4, 4, 8)[::-1][:, :, -np.arange(8) % 8].
 class Keypoints:
     frames: Floats  # a row of x, y, size and angle in radians for each keypoint, strongest first
     descriptors: Bytes  # RootSIFT, times 512
-    grey: Bytes  # at half the scale of `frames`
+    grey: Bytes  # at GREY_SCALE times the scale of `frames`
 
     @property
     def unit_descriptors(self) -> Floats:
@@ -31,7 +36,7 @@ class Keypoints:
     def mirrored(self) -> "Keypoints":
         """The keypoints of the picture flipped left to right, without detecting them again."""
         x, y, size, angle = self.frames.T
-        frames = np.stack([2 * self.grey.shape[1] - 1 - x, y, size, np.pi - angle], axis=1)
+        frames = np.stack([self.grey.shape[1] / GREY_SCALE - 1 - x, y, size, np.pi - angle], axis=1)
         return Keypoints(frames, self.descriptors[:, MIRRORED_ORDER], self.grey[:, ::-1])
 
     def to_bytes(self) -> bytes:
@@ -48,15 +53,15 @@ class Keypoints:
 
 
 def detect_keypoints(rgb: Bytes) -> Keypoints:
-    height, width = rgb.shape[:2]
+    grey = without_bars(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
+    height, width = grey.shape
     scale = (WORKING_AREA / (width * height)) ** 0.5
-    half_width, half_height = max(round(width * scale / 2), 8), max(round(height * scale / 2), 8)
-    grey = cv2.resize(
-        cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY),
-        (2 * half_width, 2 * half_height),
-        interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC,
-    )
-    found, histograms = cv2.SIFT.create(MOST_KEYPOINTS, contrastThreshold=MIN_CONTRAST).detectAndCompute(grey, None)
+    # In steps of three pixels, so that the grey copy's size is whole too.
+    width, height = (3 * max(round(length * scale / 3), 5) for length in (width, height))
+    grey = resized(grey, width, height)
+    found, histograms = cv2.SIFT.create(
+        MOST_KEYPOINTS, contrastThreshold=MIN_CONTRAST, sigma=FINEST_SCALE
+    ).detectAndCompute(grey, None)
     order = sorted(range(len(found)), key=lambda i: (-found[i].response, found[i].pt, found[i].angle))
     frames = [(*found[i].pt, found[i].size, np.radians(found[i].angle)) for i in order]
     sift = np.asarray(histograms)[order] if order else np.empty((0, 128))
@@ -64,5 +69,5 @@ def detect_keypoints(rgb: Bytes) -> Keypoints:
     return Keypoints(
         np.array(frames, np.float32).reshape(-1, 4),
         np.minimum(np.rint(root_sift * 512), 255).astype(np.uint8),
-        np.asarray(cv2.resize(grey, (half_width, half_height), interpolation=cv2.INTER_AREA), np.uint8),
+        resized(grey, round(width * GREY_SCALE), round(height * GREY_SCALE)),
     )

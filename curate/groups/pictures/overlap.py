@@ -11,7 +11,7 @@ import numpy as np
 
 from curate.arrays import Bytes, Floats, Mask
 from curate.groups.pictures.alignment import Alignment, alignments
-from curate.groups.pictures.keypoints import Keypoints
+from curate.groups.pictures.keypoints import GREY_SCALE, Keypoints
 
 WINDOW = (11, 11)
 # Contrast is capped at this many grey levels, so that bold lettering counts no more than faint ground.
@@ -30,37 +30,35 @@ class Agreement(NamedTuple):
     block: float  # side of the largest square in which it agrees throughout
     moved: bool  # the matched points lie elsewhere in the frame, which an overlay's seldom do
 
-    @property
-    def is_same_view(self) -> bool:
-        return self.area >= 0.06 and self.detail >= 0.28 and self.layout >= (0.3 if self.moved else 0.4)
+    def is_same_view(self, min_layout: float) -> bool:
+        return self.area >= 0.06 and self.detail >= 0.28 and self.layout >= min_layout
 
-    @property
     def is_shared_tile(self) -> bool:
         """As between two mosaics. A logo is a solid block too, but it is smaller or keeps its place."""
         return self.block >= (0.22 if self.moved else 0.4)
 
 
 def shared_ground(first: Keypoints, second: Keypoints) -> Agreement | None:
-    for alignment in alignments(first, second):
+    for failures, alignment in enumerate(alignments(first, second)):
         agreement = _compare(first.grey, second.grey, alignment)
-        if agreement.is_same_view or agreement.is_shared_tile:
+        # Parallax blurs the layout of a moved camera. After a failure, though, a shift may be a tiled watermark's.
+        min_layout = 0.3 if agreement.moved and not failures else 0.4
+        if agreement.is_same_view(min_layout) or agreement.is_shared_tile():
             return agreement
     return None
 
 
 def _compare(first: Bytes, second: Bytes, alignment: Alignment) -> Agreement:
-    linear, shift = alignment.affine[:, :2], alignment.affine[:, 2]
-    centre = alignment.points.mean(axis=0)
-    travel = np.linalg.norm(centre / first.shape[::-1] - (linear @ centre + shift) / second.shape[::-1]) / 2
-    # The grey copies have half the keypoints' scale.
-    *pictures, overlap = _superimpose(first, second, np.column_stack([linear, shift / 2]))
+    affine, centre = alignment.affine * (1, 1, GREY_SCALE), alignment.points.mean(axis=0) * GREY_SCALE
+    travel = np.linalg.norm(centre / first.shape[::-1] - affine @ (*centre, 1) / second.shape[::-1])
+    *pictures, overlap = _superimpose(first, second, affine)
     # Lettering is thin and mostly bright: a median weakens it, and an opening wipes it out.
     one, other = (_band(cv2.medianBlur(picture, 5), 0.7, 2.5) for picture in pictures)
     energy = cv2.blur((one * one + other * other) / 2, WINDOW)
     textured = overlap & (energy > MIN_TEXTURE)
     agrees = textured & (cv2.blur(one * other, WINDOW) > energy / 2)
     depth = cv2.distanceTransform(np.pad(agrees, 1).astype(np.uint8), cv2.DIST_C, 3).max()
-    opened = (cv2.morphologyEx(picture, cv2.MORPH_OPEN, np.ones((5, 5))) for picture in pictures)
+    opened = (cv2.morphologyEx(picture, cv2.MORPH_OPEN, np.ones((7, 7))) for picture in pictures)
     one, other = (_band(picture, 2.5, 6)[overlap] for picture in opened)
     return Agreement(
         matches=len(alignment.points),

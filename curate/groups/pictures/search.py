@@ -7,7 +7,7 @@ import numpy as np
 
 from curate.cache import Cache
 from curate.groups.graph import Graph, Link
-from curate.groups.pictures.candidates import Candidate, DescriptorIndex
+from curate.groups.pictures.candidates import CANDIDATES_PER_PICTURE, Candidate, DescriptorIndex
 from curate.groups.pictures.keypoints import WORKING_AREA, Keypoints, detect_keypoints
 from curate.groups.pictures.overlap import shared_ground
 from curate.imaging.codec import decode
@@ -21,7 +21,7 @@ WAVE = 128
 
 
 def link_overlaps(inventory: Inventory, graph: Graph, nodes: Sequence[int], cache: Cache) -> None:
-    """Each round lets the groups that have just grown look for partners outside themselves."""
+    """After a round, groups that grew ask again, as do pictures whose candidates all failed, perhaps for a logo."""
     if len(set(graph.of[nodes])) < 2:
         return
     contents = [inventory.rows[node].content for node in nodes]
@@ -42,9 +42,10 @@ def link_overlaps(inventory: Inventory, graph: Graph, nodes: Sequence[int], cach
 
     cache.fill(KEYPOINTS_METHOD, dict(zip(contents, nodes, strict=True)), detect, "Finding keypoints")
     index = DescriptorIndex(keypoints, len(nodes))
-    asking = np.ones(len(nodes), bool)
+    asking, tried = np.ones(len(nodes), bool), set[Candidate]()
     for _ in range(MOST_ROUNDS):
-        candidates, linked = index.candidates(graph.of[nodes], asking), []
+        candidates, linked, failures = index.candidates(graph.of[nodes], asking, tried), [], np.zeros(len(nodes))
+        tried.update(candidates)
         starts = range(0, len(candidates), WAVE)
         for start in progress(starts, len(starts), "Matching scenes"):
             wave = {
@@ -57,6 +58,7 @@ def link_overlaps(inventory: Inventory, graph: Graph, nodes: Sequence[int], cach
                 reason = cache.get(OVERLAP_METHOD, key)
                 if reason and graph.add(Link(nodes[first], nodes[second], "overlap", reason.decode())):
                     linked.append(nodes[first])
-        if not linked:
+                failures[[first, second]] += not reason
+        asking = np.isin(graph.of[nodes], graph.of[linked]) | (failures >= CANDIDATES_PER_PICTURE)
+        if not asking.any():
             return
-        asking = np.isin(graph.of[nodes], graph.of[linked])

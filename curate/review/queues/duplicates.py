@@ -27,15 +27,10 @@ class Duplicates(Queue):
 
     def cases(self, workspace: Workspace) -> Iterator[Case]:
         found = workspace.pipeline.duplicates
-        # What may be dropped depends on the labels, so a picture waits until its own are settled.
-        disputed = {found.rows[index].content for copies in found.conflicts for index in copies}
         for keeper, members in workspace.pipeline.clusters:
-            if found.rows[keeper].content in disputed:
-                continue
             pictures = [
                 Picture(row, found.rows[row], "shown flipped or turned" * bool(turn), turn, distance, similarity)
                 for row, distance, turn, similarity in sorted(members, key=lambda member: member.similarity)
-                if found.rows[row].content not in disputed
             ]
             for some in screenfuls(pictures, MOST_PICTURES - 1):
                 title = f"{len(some) + 1} look-alikes, confidence {_confidence(some):.3f}"

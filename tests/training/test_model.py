@@ -5,9 +5,9 @@ from ultralytics.cfg import get_cfg
 from ultralytics.nn.tasks import DetectionModel
 
 from train.asca.blocks import FWAMSConv, FWSCSAttention
-from train.asca.loss import fwasiou
+from train.asca.loss import Pairs, fwasiou
 from train.asca.settings import Variant
-from train.asca.yolo.model import AscaModel
+from train.asca.yolo.model import build_model
 
 CLASSES = ("fire", "smoke")
 
@@ -15,7 +15,7 @@ CLASSES = ("fire", "smoke")
 @pytest.fixture
 def model():
     torch.manual_seed(0)
-    model = AscaModel(CLASSES, Variant())
+    model = build_model(CLASSES, Variant())
     model.args = get_cfg()
     return model
 
@@ -35,7 +35,7 @@ def batch():
     [("colour", [1, 3, 5, 7, 17, 20], 1_869_810), ("literal", [0, 1, 3, 5, 7, 17, 20], 1_869_528)],
 )
 def test_size_is_the_papers(stem, layers, parameters):
-    model = AscaModel(CLASSES, Variant(stem=stem))
+    model = build_model(CLASSES, Variant(stem=stem))
 
     assert [i for i, layer in enumerate(model.model) if isinstance(layer, FWAMSConv)] == layers
     assert model.count_parameters() == parameters
@@ -75,7 +75,7 @@ def test_a_yaml_in_the_working_folder_is_not_read(tmp_path, monkeypatch):
     for name in ("yolo26.yaml", "yolo26n.yaml"):
         (tmp_path / name).write_text("backbone: mine")
 
-    assert len(AscaModel(CLASSES, Variant()).model) == 24
+    assert len(build_model(CLASSES, Variant()).model) == 24
 
 
 @pytest.mark.parametrize("branch", ["one2many", "one2one"])
@@ -86,7 +86,8 @@ def test_fwasiou_is_the_box_loss_of_each_branch(model, batch, branch):
     stock.bbox_loss.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
     _, stock_terms = stock.loss(predictions, batch)
     _, predicted, _, true, scores, total_score, assigned, *_ = seen
-    expected = ((1 - fwasiou(predicted[assigned], true[assigned])) * scores.sum(-1)[assigned]).sum() / total_score
+    overlap = fwasiou(Pairs(predicted[assigned], true[assigned], image_diagonal=1))
+    expected = ((1 - overlap) * scores.sum(-1)[assigned]).sum() / total_score
 
     _, terms = getattr(model.init_criterion(), branch).loss(predictions, batch)
 

@@ -17,7 +17,7 @@ from tests.training.projects import make_project
 from train.asca.run import Run
 from train.asca.training import load_model, train_asca
 from train.asca.yolo import CPU_THREADS
-from train.asca.yolo.model import AscaModel
+from train.asca.yolo.model import Detector
 from train.asca.yolo.trainer import Trainer
 
 SECTION_3_2 = {
@@ -194,7 +194,7 @@ def test_running_out_of_memory_does_not_change_the_batch_silently(train, monkeyp
     def loss(*_):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
-    monkeypatch.setattr(AscaModel, "loss", loss)
+    monkeypatch.setattr(Detector, "loss", loss)
 
     with pytest.raises(InputError, match="batch of 4 does not fit"):
         train()

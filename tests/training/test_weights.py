@@ -14,13 +14,13 @@ from curate.errors import InputError
 from train.asca import weights
 from train.asca.settings import Variant
 from train.asca.weights import fetch_pretrained, read_weights, transfer_weights
-from train.asca.yolo.model import AscaModel
+from train.asca.yolo.model import build_model
 from train.cli import main
 
 
 @pytest.fixture
 def model():
-    return AscaModel(("fire", "smoke"), Variant())
+    return build_model(("fire", "smoke"), Variant())
 
 
 def test_a_checkpoint_reads_as_its_state_dict(yolo26n):
@@ -105,7 +105,7 @@ def server(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         monkeypatch.setenv("TORCH_HOME", str(tmp_path))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(weights, "PRETRAINED_URL", f"http://127.0.0.1:{server.server_port}/yolo26n.pt")
+        monkeypatch.setattr(weights, "PRETRAINED_URL", f"http://127.0.0.1:{server.server_port}/{{file}}")
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 SQUEEZE_FACTOR = 2  # The paper omits it; this value gives its parameter count.
 KERNEL_SIZES = (3, 5, 7)
@@ -25,12 +26,17 @@ class FWAMSConv(nn.Module):
         )
         self.pointwise = nn.Conv2d(len(KERNEL_SIZES) * squeezed, out_channels, 1, bias=False)
         # Not `bn`: the replaced layer's statistics have that name and shape, and would be transferred.
-        self.norm = nn.BatchNorm2d(out_channels)
+        self.norm: nn.Module = nn.BatchNorm2d(out_channels)
 
     def forward(self, x: Tensor) -> Tensor:
         squeezed = self.squeeze(x)
         scales = torch.cat([branch(squeezed) for branch in self.branches], dim=1)
         return torch.relu(self.norm(self.pointwise(scales)))
+
+    def fuse(self) -> None:
+        """Fold the batch norm into the convolution before it, for inference."""
+        if isinstance(self.norm, nn.BatchNorm2d):
+            self.pointwise, self.norm = fuse_conv_bn_eval(self.pointwise, self.norm), nn.Identity()
 
 
 class FWSCSAttention(nn.Module):

@@ -7,7 +7,7 @@ import click
 from msgspec.structs import asdict
 
 from curate.terminal import json_option, show
-from train.asca.settings import DEFAULT_VARIANT, PAPER_RECIPE, Stem, Variant
+from train.asca.settings import MODELS, PAPER_RECIPE, Attention, Conv, Loss, Stem, make_variant
 from train.extras import train_extra
 
 
@@ -54,12 +54,14 @@ def _parse_overrides(_context: click.Context, _option: click.Parameter, pairs: t
     callback=_parse_overrides,
     help="Change a value of the recipe below. Can be repeated.",
 )
+@click.option("--model", type=click.Choice(MODELS), default="asca", show_default=True, help="The network.")
+@click.option("--conv", type=click.Choice(get_args(Conv)), help="Replace the model's downsampling convolutions.")
+@click.option("--attention", type=click.Choice(get_args(Attention)), help="Replace the attention in its neck.")
+@click.option("--loss", type=click.Choice(get_args(Loss)), help="Replace its box loss.")
 @click.option(
     "--stem",
     type=click.Choice(get_args(Stem)),
-    default=DEFAULT_VARIANT.stem,
-    show_default=True,
-    help="Keep the stock first layer, or replace it too and lose colour.",
+    help="Keep the stock first layer, or replace it too and lose colour.  [default: colour]",
 )
 @click.option("--name", default="asca", show_default=True, metavar="NAME", help="The run's folder in runs/.")
 @click.option("--device", metavar="DEVICE", help="cpu, mps or a GPU's number.  [default: a GPU if there is one]")
@@ -76,7 +78,11 @@ def asca(
     manifest: str,
     weights: Path | Literal["pretrained"] | None,
     overrides: dict[str, str],
-    stem: Stem,
+    model: str,
+    conv: Conv | None,
+    attention: Attention | None,
+    loss: Loss | None,
+    stem: Stem | None,
     name: str,
     device: str | None,
     workers: int,
@@ -88,6 +94,8 @@ def asca(
     After an interruption, run the same command again to resume.
     """
     given = {key: value for key, value in shortcuts.items() if value is not None}
+    parts = {"conv": conv, "attention": attention, "loss": loss, "stem": stem}
+    variant = make_variant(model, **{kind: part for kind, part in parts.items() if part})
     with train_extra():
         from train.asca.training import train_asca
 
@@ -96,7 +104,7 @@ def asca(
             name=name,
             weights=weights,
             overrides=overrides | given,
-            variant=Variant(stem=stem),
+            variant=variant,
             device=device,
             workers=workers,
         )

@@ -1,7 +1,7 @@
 """What a user can choose about a run: the network and the training recipe."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,20 +12,43 @@ Count = Annotated[int, Meta(ge=1)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Momentum = Annotated[float, Meta(gt=0, lt=1)]
 Degrees = Annotated[float, Meta(ge=0, le=180)]
+Network = Literal["yolo26n", "yolov5n", "yolov8n", "yolov10n", "yolo11n", "yolo12n", "rtdetr-l"]
+Conv = Literal["fwamsconv", "stock", "dwconv", "ghostconv", "pconv"]
+Attention = Literal["fwscsattention", "stock", "cbam"]
+Loss = Literal["fwasiou", "stock", "sdiou", "siou", "wiou", "mpdiou"]
 Stem = Literal["colour", "literal"]
+
+MODELS = ("asca", *get_args(Network))
 
 
 class Variant(Struct, frozen=True, forbid_unknown_fields=True):
-    """The network, as the names of its parts.
+    """A network and the names of its parts. A `stock` part is the network's own.
 
     The `colour` stem keeps YOLO26's first layer. The `literal` one replaces that layer too, as the paper's
-    words imply, which squeezes red, green and blue into one channel.
+    words imply, and FWAMSConv then squeezes red, green and blue into one channel.
     """
 
-    conv: Literal["fwamsconv"] = "fwamsconv"
-    attention: Literal["fwscsattention"] = "fwscsattention"
-    loss: Literal["fwasiou"] = "fwasiou"
+    conv: Conv = "fwamsconv"
+    attention: Attention = "fwscsattention"
+    loss: Loss = "fwasiou"
     stem: Stem = "colour"
+    network: Network = "yolo26n"
+
+    def __post_init__(self) -> None:
+        if self.network != "yolo26n" and self._changes:
+            raise ValueError(f"only yolo26n takes other parts, and {self.network} trains as it is")
+        if self.stem == "literal" and self.conv == "stock":
+            raise ValueError("the literal stem needs a conv other than the stock one")
+
+    @property
+    def name(self) -> str:
+        """Such as asca, yolo11n or yolo26n+dwconv+cbam. `parse_variant` reads it."""
+        parts = ["asca"] if self._changes == DEFAULT_VARIANT._changes else [self.network, *self._changes]
+        return "+".join(parts if self.stem == "colour" else [*parts, self.stem])
+
+    @property
+    def _changes(self) -> list[str]:
+        return [part for part in (self.conv, self.attention, self.loss) if part != "stock"]
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
@@ -71,6 +94,29 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
 DEFAULT_VARIANT = Variant()
 PAPER_RECIPE = Recipe()
+
+
+def make_variant(model: str = "asca", **parts: str) -> Variant:
+    """One of `MODELS`, with some of its parts replaced."""
+    stock = {} if model == "asca" else {"network": model, "conv": "stock", "attention": "stock", "loss": "stock"}
+    try:
+        return msgspec.convert(stock | parts, Variant)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The model is not valid: {error}. `train asca --help` lists the choices.") from error
+
+
+def parse_variant(name: str) -> Variant:
+    """A model and the parts that replace its own, joined by +, such as yolo26n+dwconv+cbam."""
+    kinds = {"conv": Conv, "attention": Attention, "loss": Loss, "stem": Stem}
+    kind_of = {part: kind for kind, choices in kinds.items() for part in get_args(choices) if part != "stock"}
+    model, *parts = name.split("+")
+    chosen = {kind_of[part]: part for part in parts if part in kind_of}
+    if model not in MODELS or len(chosen) < len(parts):
+        raise InputError(
+            f"{name!r} names no variant. Give one of {', '.join(MODELS)}, "
+            f"then with + at most one part of each kind: {', '.join(kind_of)}."
+        )
+    return make_variant(model, **chosen)
 
 
 def make_recipe(overrides: Mapping[str, object]) -> Recipe:

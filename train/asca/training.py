@@ -1,5 +1,6 @@
 """Training ASCA-YOLO on a project's dataset, and loading the result."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
@@ -16,11 +17,12 @@ from train.asca.monitor import Monitor
 from train.asca.run import Result, Run, Settings, open_run
 from train.asca.settings import DEFAULT_VARIANT, Variant, make_recipe
 from train.asca.weights import fetch_pretrained, transfer_weights
-from train.asca.yolo.model import AscaModel
+from train.asca.yolo.model import Detector, build_model
 from train.asca.yolo.trainer import Trainer, choose_device
 
 
 class TrainingSummary(Result, frozen=True, kw_only=True):
+    model: str
     run: Path
     weights: Path
     split_method: Method | None
@@ -30,16 +32,16 @@ class TrainingSummary(Result, frozen=True, kw_only=True):
         if self.already_finished:
             yield f"{self.run} had already finished, so nothing was trained. Choose another --name to train again."
         start = f"{self.transferred:.1%} transferred from the starting weights" if self.transferred else "random start"
-        yield f"ASCA-YOLO, {self.parameters / 1e6:.3f} M parameters, {start}."
+        yield f"{self.model}, {self.parameters / 1e6:.3f} M parameters, {start}."
         yield (
-            f"Best epoch {self.epoch}, on val, without NMS: P {self.precision:.3f}, R {self.recall:.3f}, "
+            f"Best epoch {self.epoch}, on val: P {self.precision:.3f}, R {self.recall:.3f}, "
             f"mAP50 {self.map50:.3f}, mAP50-95 {self.map50_95:.3f}."
         )
         yield f"P and R are at confidence {self.threshold:.3f}, where F1 on val is highest."
         yield "Val chose that threshold and the epoch, so these scores lean high. The test part was not used."
         if self.split_method != "groups":
             yield f"The split is the {self.split_method} one, so val may hold scenes that the model trained on."
-        yield f"Next: load {self.weights} with train.asca.training.load_model({str(self.run)!r})."
+        yield f"Next: train eval {shlex.quote(str(self.run))}"
 
 
 def train_asca(
@@ -55,7 +57,7 @@ def train_asca(
 ) -> TrainingSummary:
     """Train in `project`/runs/`name`, on the project's dataset or that of another `manifest`.
 
-    `weights` is a file to start from, "pretrained" for YOLO26n's COCO weights, or None for a random start.
+    `weights` is a file to start from, "pretrained" for the network's COCO weights, or None for a random start.
     `overrides` replaces values of the paper's `Recipe`. The same call again resumes an interrupted run, and
     returns the result of a finished one. Raises `InputError` if the run exists with other settings or data.
     """
@@ -65,7 +67,7 @@ def train_asca(
         raise InputError(f"{name!r} cannot name a folder in runs/. Give --name a plain name, such as asca-640.")
     with open_dataset(Path(manifest or project)) as dataset:
         _require_boxes(dataset)
-        start = fetch_pretrained() if weights == "pretrained" else weights and Path(weights)
+        start = fetch_pretrained(variant.network) if weights == "pretrained" else weights and Path(weights)
         settings = Settings(
             variant=variant,
             recipe=recipe,
@@ -75,7 +77,7 @@ def train_asca(
             weights_sha256=sha256(start.read_bytes()) if start else None,
         )
         torch.manual_seed(recipe.seed)
-        model = AscaModel(settings.classes, variant)
+        model = build_model(settings.classes, variant, recipe)
         parameters = model.count_parameters()
         transferred = transfer_weights(start, model) if start else 0.0
         with open_run(Path(project, "runs", name), settings, dataset) as run:
@@ -90,6 +92,7 @@ def train_asca(
             result = run.result()
     return TrainingSummary(
         **asdict(result),
+        model=variant.name,
         run=run.folder,
         weights=run.best_path,
         split_method=dataset.header.method,
@@ -97,12 +100,12 @@ def train_asca(
     )
 
 
-def load_model(folder: StrPath) -> AscaModel:
+def load_model(folder: StrPath) -> Detector:
     """The best epoch so far of the run in `folder`, on the CPU and in eval mode. Nothing is unpickled."""
     run = Run(Path(folder))
     settings = run.settings()
     weights, _ = run.best()
-    model = AscaModel(settings.classes, settings.variant)
+    model = build_model(settings.classes, settings.variant, settings.recipe)
     model.load_state_dict(weights)
     return model.eval()
 

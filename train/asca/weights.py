@@ -1,4 +1,4 @@
-"""Starting weights: fetching YOLO26n's, reading a file without running it, and copying what fits."""
+"""Starting weights: fetching the COCO ones, reading a file without running it, and copying what fits."""
 
 import pickle
 from collections.abc import Iterator, Mapping
@@ -16,26 +16,28 @@ from torch import Tensor, nn
 from curate.errors import InputError
 from curate.files import write_atomically
 
-PRETRAINED_URL = "https://github.com/ultralytics/assets/releases/download/v8.4.0/yolo26n.pt"
+PRETRAINED_URL = "https://github.com/ultralytics/assets/releases/download/v8.4.0/{file}"
+PRETRAINED_FILES = {"yolov5n": "yolov5nu.pt"}  # The plain name is the older network, with anchors.
 MINIMUM_SHARE = 0.5  # YOLO26n fills far more of the network, and its larger siblings far less.
-REMEDY = "Give a copy of yolo26n.pt with --weights PATH, or start from random weights with --weights none."
+REMEDY = "Give the network's own weights with --weights PATH, or start from random weights with --weights none."
 
 
 def cache_folder() -> Path:
     return Path(torch.hub.get_dir()) / "wildfire-curate"
 
 
-def fetch_pretrained() -> Path:
-    """The COCO weights of YOLO26n, downloaded on first use."""
-    path = cache_folder() / "yolo26n.pt"
+def fetch_pretrained(network: str = "yolo26n") -> Path:
+    """The network's COCO weights, downloaded on first use."""
+    path = cache_folder() / PRETRAINED_FILES.get(network, f"{network}.pt")
+    url = PRETRAINED_URL.format(file=path.name)
     if not path.exists():
         try:
-            with urlopen(PRETRAINED_URL, timeout=30) as response:
+            with urlopen(url, timeout=30) as response:
                 data = response.read()
         except (OSError, HTTPException) as error:
-            raise InputError(f"Cannot download {PRETRAINED_URL}: {error}. {REMEDY}") from error
+            raise InputError(f"Cannot download {url}: {error}. {REMEDY}") from error
         if not is_zipfile(BytesIO(data)):  # A proxy's login page must not stay in the cache.
-            raise InputError(f"{PRETRAINED_URL} answered with something other than weights. {REMEDY}")
+            raise InputError(f"{url} answered with something other than weights. {REMEDY}")
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, data)
     return path
@@ -50,7 +52,7 @@ def transfer_weights(path: Path, model: nn.Module) -> float:
     sizes = {name: parameter.numel() for name, parameter in model.named_parameters()}
     share = sum(size for name, size in sizes.items() if name in fitting) / sum(sizes.values())
     if share < MINIMUM_SHARE:
-        raise InputError(f"{path} fits only {share:.0%} of the network, so it is not a YOLO26n. {REMEDY}")
+        raise InputError(f"{path} fits only {share:.0%} of the network, so it was made for another. {REMEDY}")
     model.load_state_dict(fitting, strict=False)
     return share
 

@@ -13,12 +13,18 @@ class ManifestDataset(YOLODataset):
 
     def __init__(self, manifest: Manifest, part: Literal["train", "val"], **options: Any) -> None:
         self._labels = []
+        self.labelled_classes: dict[str, list[int]] = {}  # by file
         for row in manifest.part(part):
+            file = f"{manifest.project}/{row.path}"
+            labelled = manifest.labelled_classes(row)
+            self.labelled_classes[file] = [i for i, name in enumerate(manifest.header.classes) if name in labelled]
             width, height = manifest.exported_size(row)
             boxes = np.array(manifest.yolo_boxes(row), dtype=np.float32).reshape(-1, 5)
+            if part == "val":
+                boxes = boxes[np.isin(boxes[:, 0], self.labelled_classes[file])]
             self._labels.append(
                 {
-                    "im_file": f"{manifest.project}/{row.path}",
+                    "im_file": file,
                     "shape": (height, width),
                     "cls": boxes[:, :1],
                     "bboxes": boxes[:, 1:],

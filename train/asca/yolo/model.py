@@ -1,81 +1,133 @@
-"""ASCA-YOLO, made by swapping parts of a built YOLO26n.
+"""Every network that can be trained, behind one interface."""
 
-Layers keep their numbers and names, because pretrained weights are matched by them.
-"""
-
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, Self
 
+import torch
 from torch import Tensor, nn
-from ultralytics.nn.tasks import DetectionModel
+from ultralytics.nn.tasks import DetectionModel, RTDETRDetectionModel
 from ultralytics.utils import ROOT, YAML
-from ultralytics.utils.loss import BboxLoss, E2ELoss
-from ultralytics.utils.torch_utils import initialize_weights
+from ultralytics.utils.nms import non_max_suppression
+from ultralytics.utils.ops import xywh2xyxy
+from ultralytics.utils.torch_utils import get_flops, initialize_weights
 
-from train.asca.blocks import FWAMSConv, FWSCSAttention
-from train.asca.loss import fwasiou
-from train.asca.settings import Variant
+from train.asca.blocks import FWAMSConv
+from train.asca.settings import PAPER_RECIPE, Network, Recipe, Variant
+from train.asca.yolo.parts import OVERLAPS, BoxLoss, swap_layers
 
-Overlap = Callable[[Tensor, Tensor], Tensor]
+LOWEST_CONFIDENCE = 0.001
 
-CONVS: dict[str, Callable[[int, int, int], nn.Module]] = {"fwamsconv": FWAMSConv}
-ATTENTIONS: dict[str, Callable[[], nn.Module]] = {"fwscsattention": FWSCSAttention}
-OVERLAPS: dict[str, Overlap] = {"fwasiou": fwasiou}
+# Given a bare file name, Ultralytics would prefer a file of that name in the working folder.
+DEFINITIONS: dict[Network, str] = {
+    "yolo26n": "26/yolo26.yaml",
+    "yolov5n": "v5/yolov5.yaml",
+    "yolov8n": "v8/yolov8.yaml",
+    "yolov10n": "v10/yolov10n.yaml",
+    "yolo11n": "11/yolo11.yaml",
+    "yolo12n": "12/yolo12.yaml",
+    "rtdetr-l": "rt-detr/rtdetr-l.yaml",
+}
 
-CONV_LAYERS = {"colour": (1, 3, 5, 7, 17, 20), "literal": (0, 1, 3, 5, 7, 17, 20)}
-FUSION_LAYERS = (13, 16, 19, 22)
 
-
-class AscaModel(DetectionModel):
-    """In eval mode, the first output holds rows of x1, y1, x2, y2, confidence and class, which need no NMS."""
+class Detector(DetectionModel):
+    """A YOLO. Images are (N, 3, H, W) RGB in [0, 1], with sides that are multiples of 32."""
 
     model: Any
+    square_input = False  # Whether images must be padded to a square, as in training.
 
-    def __init__(self, classes: Sequence[str], variant: Variant) -> None:
-        # Given a bare file name, Ultralytics would prefer a file of that name in the working folder.
-        yolo26n = YAML.load(ROOT / "cfg/models/26/yolo26.yaml") | {"scale": "n"}
-        super().__init__(yolo26n, nc=len(classes), verbose=False)
+    def __init__(self, classes: Sequence[str], variant: Variant, recipe: Recipe) -> None:
+        definition = YAML.load(ROOT / "cfg/models" / DEFINITIONS[variant.network]) | {"scale": variant.network[-1]}
+        super().__init__(definition, nc=len(classes), verbose=False)
+        self.nc = len(classes)
         self.names = dict(enumerate(classes))
         self.variant = variant
-        self.end2end = True
-        for index in CONV_LAYERS[variant.stem]:
-            self.model[index] = _replacement(self.model[index], CONVS[variant.conv])
-        for index in FUSION_LAYERS:
-            self.model[index].attention = ATTENTIONS[variant.attention]()
-            self.model[index].register_forward_hook(_attend)
+        self.recipe = recipe
+        self.model[-1].max_det = recipe.max_det
+        if hasattr(self.model[-1], "one2one_cv2"):
+            self.end2end = True
+        swap_layers(self.model, variant)
         initialize_weights(self)  # Gives the new batch norms the settings of the others.
+        # One for each branch of the loss. As part of the model, any state that they keep is saved with it.
+        self.box_losses = nn.ModuleList(
+            BoxLoss(self.model[-1].reg_max, OVERLAPS[variant.loss]()) for _ in range(2) if variant.loss != "stock"
+        )
 
-    def init_criterion(self) -> E2ELoss:
-        criterion = E2ELoss(self)
-        for branch in (criterion.one2many, criterion.one2one):
-            branch.bbox_loss = _BoxLoss(branch.reg_max, OVERLAPS[self.variant.loss])
+    def init_criterion(self) -> Any:
+        criterion = super().init_criterion()
+        if self.box_losses:
+            criterion.one2many.bbox_loss, criterion.one2one.bbox_loss = self.box_losses
         return criterion
 
+    @torch.no_grad()
+    def detect(self, images: Tensor) -> list[Tensor]:
+        """For each image, rows of x1, y1, x2, y2 in its pixels, confidence and class. Needs eval mode."""
+        return self.decode(self(images)[0], images.shape[2:])
+
+    def decode(self, output: Tensor, image_hw: Sequence[int]) -> list[Tensor]:
+        """The detections in the network's first output. NMS runs only if the head needs it."""
+        detections: list[Tensor] = non_max_suppression(
+            output,
+            LOWEST_CONFIDENCE,
+            self.recipe.iou,
+            multi_label=True,
+            max_det=self.recipe.max_det,
+            max_time_img=math.inf,  # Or a busy machine would leave images without detections.
+            end2end=self.end2end,
+        )
+        return detections
+
+    def class_logits(self, images: Tensor) -> Tensor:
+        """(N, classes, locations), from the head that `detect` uses, with gradients. Needs eval mode."""
+        _, heads = self(images)
+        logits: Tensor = (heads["one2one"] if self.end2end else heads)["scores"]
+        return logits
+
+    @property
+    def neck_layers(self) -> list[nn.Module]:
+        """The layers that feed the head, from the finest grid to the coarsest."""
+        return [self.model[index] for index in self.model[-1].f]
+
+    def fused(self) -> Self:
+        """A copy for fast inference, which cannot be trained."""
+        model = self._as_counted()
+        for layer in model.model:
+            if isinstance(layer, FWAMSConv):
+                layer.fuse()
+        return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
     def count_parameters(self) -> int:
-        """As the paper counts them: with the stock batch norms folded, and without the head that only trains."""
-        return sum(parameter.numel() for parameter in deepcopy(self).fuse(verbose=False).parameters())
+        return sum(parameter.numel() for parameter in self._as_counted().parameters())
+
+    def count_gflops(self, imgsz: int) -> float:
+        """For one square image, as Ultralytics counts them."""
+        return float(get_flops(self._as_counted(), imgsz))
+
+    def _as_counted(self) -> Self:
+        """As the paper counts a model: with the stock batch norms folded, and without the head that only trains."""
+        model = deepcopy(self).eval()
+        model.fuse(verbose=False)
+        return model
 
 
-def _replacement(layer: Any, make_block: Callable[[int, int, int], nn.Module]) -> Any:
-    block: Any = make_block(layer.conv.in_channels, layer.conv.out_channels, layer.conv.stride[0])
-    block.i, block.f = layer.i, layer.f  # Ultralytics routes by a layer's index and that of its input.
-    return block
+class RtDetr(Detector, RTDETRDetectionModel):
+    """RT-DETR, whose locations are its queries."""
+
+    square_input = True
+
+    def decode(self, output: Tensor, image_hw: Sequence[int]) -> list[Tensor]:
+        height, width = image_hw
+        corners = xywh2xyxy(output[..., :4]) * output.new_tensor([width, height, width, height])
+        detections = torch.cat([corners, output[..., 4:]], dim=-1)
+        return [rows[rows[:, 4] > LOWEST_CONFIDENCE][: self.recipe.max_det] for rows in detections]
+
+    def class_logits(self, images: Tensor) -> Tensor:
+        _, (_, scores_by_layer, *_) = self(images)
+        logits: Tensor = scores_by_layer[-1].transpose(1, 2)
+        return logits
 
 
-def _attend(layer: Any, _inputs: object, output: Tensor) -> Any:
-    return layer.attention(output)
-
-
-class _BoxLoss(BboxLoss):
-    """The stock box loss with another measure in the place of CIoU. Its distance term is unchanged."""
-
-    def __init__(self, reg_max: int, overlap: Overlap) -> None:
-        super().__init__(reg_max)
-        self.overlap = overlap
-
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        _, predicted, _, true, scores, total_score, assigned, _, _ = inputs
-        _, distance_loss = super().forward(*inputs)
-        overlap = self.overlap(predicted[assigned], true[assigned])
-        return ((1 - overlap) * scores[assigned].sum(-1)).sum() / total_score, distance_loss
+def build_model(classes: Sequence[str], variant: Variant, recipe: Recipe = PAPER_RECIPE) -> Detector:
+    """With random weights, drawn from torch's global generator."""
+    return (RtDetr if variant.network == "rtdetr-l" else Detector)(classes, variant, recipe)

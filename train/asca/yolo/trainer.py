@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from copy import copy
 from typing import Any
 
 import torch
@@ -18,7 +19,8 @@ from train.asca.monitor import Monitor
 from train.asca.run import Position, Run, Scores, Tensors
 from train.asca.yolo import CPU_THREADS
 from train.asca.yolo.dataset import ManifestDataset
-from train.asca.yolo.model import AscaModel
+from train.asca.yolo.model import Detector
+from train.asca.yolo.validator import Validator
 
 
 def choose_device(name: str | None, amp: bool) -> torch.device:
@@ -46,7 +48,7 @@ class Trainer(DetectionTrainer):
     tloss: Any
 
     def __init__(
-        self, model: AscaModel, manifest: Manifest, run: Run, monitor: Monitor, device: torch.device, workers: int
+        self, model: Detector, manifest: Manifest, run: Run, monitor: Monitor, device: torch.device, workers: int
     ) -> None:
         self.monitor = monitor
         self.manifest = manifest
@@ -62,13 +64,13 @@ class Trainer(DetectionTrainer):
             "seed": self.recipe.seed + epochs_done,  # Or a resumed run would replay its first batches.
             "amp": "bf16" if self.recipe.amp else False,  # The check that precedes float16 downloads a model.
             "augmentations": [],  # Or an installed Albumentations would add its own to the recipe.
-            "nms": False,
+            "nms": not model.end2end,
             "patience": 0,
             "plots": False,  # Plots download a font.
         }
         super().__init__(overrides=overrides)
         self.callbacks.clear()  # The validator shares them.
-        self.model = model
+        self.model = self.detector = model
         self.best_scores = run.best()[1] if self.checkpoint else None
         torch.set_num_threads(CPU_THREADS)
 
@@ -92,8 +94,11 @@ class Trainer(DetectionTrainer):
             imgsz=self.args.imgsz,
             batch_size=batch,
             augment=mode == "train",
-            rect=mode == "val",
+            rect=mode == "val" and not self.detector.square_input,
         )
+
+    def get_validator(self) -> Validator:
+        return Validator(self.test_loader, self.save_dir, copy(self.args), self.callbacks)
 
     def optimizer_step(self) -> None:
         with _SkipBfloat16() if self.device.type == "cpu" else nullcontext():
@@ -137,8 +142,9 @@ class Trainer(DetectionTrainer):
         buffers = {int(index): _under(f"optimizer.{index}", state) for index in indices}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": buffers})
         self.model.criterion = self.model.init_criterion()
-        for _ in range(position.epochs_done):  # Each epoch moves weight from one branch of the loss to the other.
-            self.model.criterion.update()
+        if self.model.end2end:  # Each epoch moves weight from one branch of the loss to the other.
+            for _ in range(position.epochs_done):
+                self.model.criterion.update()
 
     def final_eval(self) -> None:
         """Nothing to do: the best weights were saved with their scores."""

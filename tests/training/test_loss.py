@@ -71,14 +71,20 @@ def test_a_perfect_match_scores_one_with_a_finite_gradient(overlap):
     assert box.grad.isfinite().all()
 
 
-@pytest.mark.parametrize("overlap", [fwasiou, sdiou, siou, mpdiou, WiseIoU().eval()])
+@pytest.mark.parametrize("overlap", [fwasiou, sdiou, siou, mpdiou])
 @pytest.mark.parametrize("box", [(5, 5, 5, 5), (5, 5, 9, 5), (9, 9, 5, 5), (9, 5, 5, 9)])
 def test_an_empty_or_inverted_box_is_still_drawn_to_its_target(box, overlap):
     predicted, true = torch.tensor(box, dtype=torch.float32, requires_grad=True), (0, 0, 2, 2)
     value = overlap(pairs(predicted, true))
     value.backward()
 
-    assert -6 < value < 0
-    assert predicted.grad.abs().max() < (1 if overlap is fwasiou else 10)
-    moved = predicted + 0.1 * predicted.grad
-    assert pairs(moved, true).centre_offset.norm() < pairs(predicted, true).centre_offset.norm()
+    assert -3 < value < 0
+    assert predicted.grad.abs().max() < 1
+    assert overlap(pairs(predicted + 0.1 * predicted.grad, true)) > value
+
+
+def test_wiou_gains_nothing_by_widening_the_enclosing_box():
+    predicted = torch.tensor([9.0, 9, 5, 5], requires_grad=True)
+    WiseIoU()(pairs(predicted, (0, 0, 2, 2))).backward()
+
+    assert (predicted.grad < 0).all()

@@ -132,7 +132,7 @@ def test_without_the_extra_it_says_what_to_install():
         ("--weights nowhere.pt", "nowhere.pt is not a file"),
         ("--name ../elsewhere", "plain name"),
         ("--set amp=true --device cpu", "amp needs a CUDA GPU"),
-        ("--device 0,1", "several devices"),
+        ("--device 0,1", "torchrun --standalone --nproc-per-node 2"),
         ("--device 99", "no device '99'"),
         ("--manifest nowhere", "nowhere"),
     ],

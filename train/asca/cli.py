@@ -64,7 +64,11 @@ def _parse_overrides(_context: click.Context, _option: click.Parameter, pairs: t
     help="Keep the stock first layer, or replace it too and lose colour.  [default: colour]",
 )
 @click.option("--name", default="asca", show_default=True, metavar="NAME", help="The run's folder in runs/.")
-@click.option("--device", metavar="DEVICE", help="cpu, mps or a GPU's number.  [default: a GPU if there is one]")
+@click.option(
+    "--device",
+    metavar="DEVICE",
+    help="cpu, mps, a GPU's number, or several under torchrun.  [default: a GPU if there is one]",
+)
 @click.option(
     "--workers",
     type=click.IntRange(min=0),
@@ -97,6 +101,7 @@ def asca(
     parts = {"conv": conv, "attention": attention, "loss": loss, "stem": stem}
     variant = make_variant(model, **{kind: part for kind, part in parts.items() if part})
     with train_extra():
+        from train.asca.distributed import IS_LEADER
         from train.asca.training import train_asca
 
         summary = train_asca(
@@ -108,7 +113,8 @@ def asca(
             device=device,
             workers=workers,
         )
-    show(summary, as_json)
+    if IS_LEADER:
+        show(summary, as_json)
 
 
 COMMANDS = [asca]

@@ -3,12 +3,14 @@
 from rich.console import Console
 from rich.progress import Progress
 
+from train.asca.distributed import IS_LEADER
+
 
 class Monitor(Progress):
     """Lines on standard error, and on a terminal a bar below them."""
 
     def __init__(self) -> None:
-        console = Console(stderr=True)
+        console = Console(stderr=True, quiet=not IS_LEADER)
         super().__init__(console=console, transient=True, disable=not console.is_terminal)
         self._training = self.add_task("Training", total=None)
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,7 @@ from curate.files import StrPath, sha256
 from curate.manifest import Manifest
 from curate.rows import Method
 from curate.verification import open_dataset
+from train.asca.distributed import IS_LEADER, PROCESSES, process_group, wait_for_all
 from train.asca.monitor import Monitor
 from train.asca.run import Result, Run, Settings, open_run
 from train.asca.settings import DEFAULT_VARIANT, Variant, make_recipe
@@ -65,7 +67,9 @@ def train_asca(
     chosen_device = choose_device(device, recipe.amp)
     if name in ("", "..") or Path(name).name != name:
         raise InputError(f"{name!r} cannot name a folder in runs/. Give --name a plain name, such as asca-640.")
-    with open_dataset(Path(manifest or project)) as dataset:
+    if recipe.batch % PROCESSES:
+        raise InputError(f"{PROCESSES} processes cannot share a batch of {recipe.batch}. Give --batch a multiple.")
+    with process_group(chosen_device), open_dataset(Path(manifest or project)) as dataset:
         _require_boxes(dataset)
         start = fetch_pretrained(variant.network) if weights == "pretrained" else weights and Path(weights)
         settings = Settings(
@@ -80,15 +84,18 @@ def train_asca(
         model = build_model(settings.classes, variant, recipe)
         parameters = model.count_parameters()
         transferred = transfer_weights(start, model) if start else 0.0
-        with open_run(Path(project, "runs", name), settings, dataset) as run:
+        folder = Path(project, "runs", name)
+        with open_run(folder, settings, dataset) if IS_LEADER else nullcontext(Run(folder)) as run:
+            wait_for_all()
             already_finished = run.result_path.exists()
             if not already_finished:
                 with Monitor() as monitor:
                     origin = f"{start}, which fills {transferred:.1%} of the parameters" if start else "random weights"
                     monitor.say(f"Training {run.folder} on {chosen_device}, from {origin}")
                     Trainer(model, dataset, run, monitor, chosen_device, workers).train()
-                _, scores = run.best()
-                run.finish(Result(**asdict(scores), parameters=parameters, transferred=transferred))
+                if IS_LEADER:
+                    run.finish(Result(**asdict(run.best()[1]), parameters=parameters, transferred=transferred))
+                wait_for_all()
             result = run.result()
     return TrainingSummary(
         **asdict(result),

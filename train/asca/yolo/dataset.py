@@ -1,5 +1,6 @@
 """One part of a manifest as an Ultralytics dataset."""
 
+from collections import deque
 from typing import Any, Literal
 
 import numpy as np
@@ -7,12 +8,17 @@ from ultralytics.data.dataset import YOLODataset
 
 from curate.manifest import Manifest
 
+CACHE_BYTES = 2 * 2**30  # The most that one part's scaled images may take in memory.
+
 
 class ManifestDataset(YOLODataset):
     """Takes files and boxes from the manifest. The stock scan would write into dataset/ and unpickle caches."""
 
+    buffer: Any
+    _in_memory = False
+
     def __init__(self, manifest: Manifest, part: Literal["train", "val"], **options: Any) -> None:
-        self._labels = []
+        self._labels: list[dict[str, Any]] = []
         self.labelled_classes: dict[str, list[int]] = {}  # by file
         for row in manifest.part(part):
             file = f"{manifest.project}/{row.path}"
@@ -33,7 +39,25 @@ class ManifestDataset(YOLODataset):
                     "segments": [],
                 }
             )
+        squares = sum(min(label["shape"]) / max(label["shape"]) for label in self._labels)
         super().__init__(img_path=part, **options)
+        if 3 * squares * self.imgsz**2 <= CACHE_BYTES:
+            self._keep_images()
+
+    def _keep_images(self) -> None:
+        """Decode each image once. The stock cache option would also change which images share a mosaic."""
+        self.cache = "ram"
+        self.cache_images()
+        self.buffer = deque(maxlen=max(self.max_buffer_length - 1, 1))
+        self._in_memory = True
+
+    def load_image(self, i: int, *options: Any, **named_options: Any) -> Any:
+        image, *sizes = super().load_image(i, *options, **named_options)
+        if not self._in_memory:
+            return image, *sizes
+        if i not in self.buffer:  # Mosaics draw from the images that were loaded last, as without the cache.
+            self.buffer.append(i)
+        return image.copy(), *sizes  # Some augmentations work in place.
 
     def get_img_files(self, img_path: object) -> list[str]:
         return [str(label["im_file"]) for label in self._labels]

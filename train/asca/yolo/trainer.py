@@ -1,6 +1,5 @@
 """Ultralytics' training loop, fed from a manifest and saving into a run."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from copy import copy
 from typing import Any
@@ -8,26 +7,36 @@ from typing import Any
 import torch
 from msgspec.structs import asdict
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
+from torch.nn.parallel import DistributedDataParallel
 from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.utils.metrics import smooth
 from ultralytics.utils.torch_utils import select_device
 
 from curate.errors import InputError
 from curate.manifest import Manifest
+from train.asca.distributed import IS_LEADER, LOCAL_RANK, PROCESSES, wait_for_all
 from train.asca.monitor import Monitor
 from train.asca.run import Position, Run, Scores, Tensors
 from train.asca.yolo import CPU_THREADS
+from train.asca.yolo.cpu import keep_freed_memory, lean_musgd
 from train.asca.yolo.dataset import ManifestDataset
 from train.asca.yolo.model import Detector
 from train.asca.yolo.validator import Validator
 
 
 def choose_device(name: str | None, amp: bool) -> torch.device:
-    """The device of that name; without a name, a GPU if there is one."""
+    """The device of that name; without a name, a GPU if there is one. Under torchrun, this process's own."""
     name = name or str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
-    if "," in name:  # Ultralytics' launcher for several GPUs would delete the run's folder.
-        raise InputError(f"--device {name} names several devices, but a run trains on one. Name one of them.")
+    if PROCESSES > 1 and name == "cuda":
+        name = str(LOCAL_RANK)
+    elif name != "cpu":
+        names = name.split(",")
+        if len(names) != PROCESSES:  # Ultralytics' own launcher would pickle the model and delete the run's folder.
+            raise InputError(
+                f"--device {name} needs one process for each device. Start the command with: "
+                f"torchrun --standalone --nproc-per-node {len(names)} --no-python train asca ..."
+            )
+        name = names[LOCAL_RANK]
     try:
         device: torch.device = select_device(name, verbose=False)
     except ValueError as error:
@@ -68,11 +77,17 @@ class Trainer(DetectionTrainer):
             "patience": 0,
             "plots": False,  # Plots download a font.
         }
+        if IS_LEADER:  # Or all processes would race to remove it.
+            (run.folder / "results.csv").unlink(missing_ok=True)
+        wait_for_all()
         super().__init__(overrides=overrides)
         self.callbacks.clear()  # The validator shares them.
         self.model = self.detector = model
         self.best_scores = run.best()[1] if self.checkpoint else None
         torch.set_num_threads(CPU_THREADS)
+        if device.type == "cpu":
+            keep_freed_memory()
+            self.model.to(memory_format=torch.channels_last)  # Ultralytics does so only on a GPU.
 
     def run_callbacks(self, event: str) -> None:
         """Not the stock ones, which send analytics and report to any experiment tracker that is installed."""
@@ -97,16 +112,23 @@ class Trainer(DetectionTrainer):
             rect=mode == "val" and not self.detector.square_input,
         )
 
+    def _build_train_pipeline(self) -> None:
+        """Ultralytics learns of the other processes only here, since its own set-up for them works only on GPUs."""
+        if PROCESSES > 1:
+            self.world_size = PROCESSES
+            self.model = DistributedDataParallel(self.detector, find_unused_parameters=True)
+        super()._build_train_pipeline()
+
     def get_validator(self) -> Validator:
         return Validator(self.test_loader, self.save_dir, copy(self.args), self.callbacks)
 
     def optimizer_step(self) -> None:
-        with _SkipBfloat16() if self.device.type == "cpu" else nullcontext():
+        with lean_musgd(self.optimizer) if self.device.type == "cpu" else nullcontext():
             super().optimizer_step()
 
     def _handle_nan_recovery(self, epoch: int) -> bool:
         """Stop before anything is saved. The stock recovery reloads a pickle."""
-        if not all(tensor.isfinite().all() for tensor in (self.loss, *self.model.state_dict().values())):
+        if not all(tensor.isfinite().all() for tensor in (self.loss, *self.detector.state_dict().values())):
             raise InputError(
                 f"{self.run.folder} diverged in epoch {epoch + 1}: its loss or weights are no longer finite. "
                 "Train under another --name, with a lower --set lr0=... or without amp."
@@ -119,7 +141,7 @@ class Trainer(DetectionTrainer):
             self.best_scores = scores
             self.run.save_best(self.ema.ema.state_dict(), scores)
         if not self.stop:  # The loop cannot resume with no epoch left, so a kill just now repeats the last one.
-            state = _prefixed("model", self.model.state_dict()) | _prefixed("ema", self.ema.ema.state_dict())
+            state = _prefixed("model", self.detector.state_dict()) | _prefixed("ema", self.ema.ema.state_dict())
             for index, buffers in self.optimizer.state_dict()["state"].items():
                 state |= _prefixed(f"optimizer.{index}", buffers)
             self.run.save_checkpoint(state, Position(scores.epoch, self.ema.updates, self.csv.read_text()))
@@ -135,16 +157,16 @@ class Trainer(DetectionTrainer):
         self.monitor.say(f"Resuming {self.run.folder} after epoch {position.epochs_done} of {self.epochs}")
         self.start_epoch = position.epochs_done
         self.csv.write_text(position.results_csv)
-        self.model.load_state_dict(_under("model", state))
+        self.detector.load_state_dict(_under("model", state))
         self.ema.ema.load_state_dict(_under("ema", state))
         self.ema.updates = position.ema_updates
         indices = {name.partition(".")[0] for name in _under("optimizer", state)}
         buffers = {int(index): _under(f"optimizer.{index}", state) for index in indices}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": buffers})
-        self.model.criterion = self.model.init_criterion()
-        if self.model.end2end:  # Each epoch moves weight from one branch of the loss to the other.
+        self.detector.criterion = self.detector.init_criterion()
+        if self.detector.end2end:  # Each epoch moves weight from one branch of the loss to the other.
             for _ in range(position.epochs_done):
-                self.model.criterion.update()
+                self.detector.criterion.update()
 
     def final_eval(self) -> None:
         """Nothing to do: the best weights were saved with their scores."""
@@ -160,13 +182,6 @@ class Trainer(DetectionTrainer):
             map50=float(boxes.map50),
             map50_95=float(boxes.map),
         )
-
-
-class _SkipBfloat16(TorchFunctionMode):
-    """Keeps MuSGD's orthogonalisation in float32. Most CPUs emulate bfloat16, many times more slowly."""
-
-    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return args[0] if func is Tensor.bfloat16 else func(*args, **(kwargs or {}))
 
 
 def _prefixed(prefix: str, tensors: Tensors) -> dict[str, Tensor]:

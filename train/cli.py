@@ -4,9 +4,10 @@ import click
 
 from curate.terminal import Program, project_option
 from train.asca import cli as asca
+from train.evaluation import cli as evaluation
 
 
-@click.group(cls=Program, commands=asca.COMMANDS)
+@click.group(cls=Program, commands=[*asca.COMMANDS, *evaluation.COMMANDS])
 @project_option
 def main() -> None:
-    """Train fire and smoke detectors on a dataset made by `curate`."""
+    """Train and score fire and smoke detectors on a dataset made by `curate`."""

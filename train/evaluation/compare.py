@@ -1,0 +1,64 @@
+"""`train eval RUN --against OTHER`"""
+
+from msgspec.structs import asdict
+
+from curate.errors import InputError
+from curate.files import StrPath
+from curate.rows import Part
+from curate.verification import open_dataset
+from train.evaluation.matching import match
+from train.evaluation.network import find_run
+from train.evaluation.resampling import Term, score, score_combination
+from train.evaluation.summaries import Comparison, Contender
+from train.evaluation.trial import Trial, dataset_caveats, scored_classes
+
+
+def compare(
+    run: StrPath,
+    against: StrPath,
+    *,
+    project: StrPath = ".",
+    part: Part = "val",
+    skip_seen: bool = False,
+    device: str | None = None,
+) -> Comparison:
+    """Score two runs on the same images, and give each difference an interval by paired resampling of groups.
+
+    The images are those that are in `part` now and were when each run trained, less any whose scene either has
+    trained on. Each run has its own threshold from val. The intervals cover the choice of scenes, not of seeds.
+    """
+    runs = [find_run(name, project) for name in (run, against)]
+    with open_dataset(project) as dataset:
+        classes = scored_classes(dataset, part, runs)
+        trials = [Trial(found, dataset, classes, device, skip_seen) for found in runs]
+        rows = [
+            row
+            for row in dataset.part(part)
+            if all(trial.exposure.held_out.get(row.content) == part and not trial.excludes(row) for trial in trials)
+        ]
+        if not rows:
+            raise InputError(
+                f"No image now in {part} was in {part} for both {runs[0].folder} and {runs[1].folder}, in a scene "
+                "that neither trained on. Train both on the present split."
+            )
+        groups = [str(row.group) for row in rows]
+        outcomes = [(match(trial.samples(rows), len(classes)), trial.threshold) for trial in trials]
+    first, second = (
+        Contender(
+            **asdict(score(matches, threshold, groups)),
+            run=trial.run.folder,
+            threshold=threshold,
+            parameters=trial.network.model.count_parameters(),
+            leaking=sum(map(trial.exposure.knows_scene, rows)),
+        )
+        for trial, (matches, threshold) in zip(trials, outcomes, strict=True)
+    )
+    notes = [note for trial in trials for note in trial.caveats(rows, part)]
+    return Comparison(
+        **asdict(first),
+        part=part,
+        skipped=len(dataset.part(part)) - len(rows),
+        against=second,
+        difference=score_combination([Term(1, *outcomes[0]), Term(-1, *outcomes[1])], groups),
+        notes=[*notes, *dataset_caveats(dataset, rows, part, classes)],
+    )

@@ -93,7 +93,12 @@ class Project:
 
     def _finish_commit(self) -> None:
         if self._committed.is_dir():
-            self.dataset.swap()
+            try:
+                self.dataset.swap()
+            except OSError:  # Windows will not rename a folder that is open; its owner may go on editing it
+                if self.dataset.path.exists():
+                    self._committed.rename(self._unfinished)
+                raise
             for file in self._committed.iterdir():
                 file.replace(self.manifests / file.name)
             self._committed.rmdir()

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from curate.errors import InputError
 from curate.files import as_text, require_known_version
+from curate.sources.layout import folded
 from curate.yaml_text import dump_yaml, load_yaml
 
 FORMAT_VERSION = 1
@@ -63,7 +64,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
 def class_key(name: str) -> str:
     """What is compared when classes are matched by name: `No_Fire` is `nofire`."""
-    return re.sub(r"[\s_]|(?<=.)-", "", name).casefold()
+    return re.sub(r"[ _]|(?<=.)-", "", folded(name))
 
 
 def parse_ratio(text: str) -> tuple[float, ...]:

@@ -56,7 +56,11 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the su
 def show(summary: Summary, as_json: bool) -> None:
     import msgspec
 
-    click.echo(msgspec.json.encode(summary, enc_hook=os.fspath) if as_json else "\n".join(summary.describe()))
+    if as_json:
+        click.echo(msgspec.json.encode(summary, enc_hook=os.fspath))
+    else:  # A pipe on Windows cannot hold every file name.
+        encoding = sys.stdout.encoding or "utf-8"
+        click.echo("\n".join(summary.describe()).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def progress(items: Iterable[Item], total: int, title: str) -> Iterable[Item]:

@@ -8,7 +8,7 @@ from curate.dataset import plan_dataset
 from curate.errors import InputError
 from curate.files import StrPath
 from curate.imaging.codec import SUFFIXES
-from curate.manifest import Manifest, find_manifest
+from curate.manifest import FOLDER, Manifest, find_manifest
 from curate.phrases import some_of
 from curate.project import Project
 from curate.rows import PARTS, Row
@@ -47,6 +47,8 @@ def find_differences(manifest: Manifest) -> Differences:
 def open_dataset(path: StrPath = ".") -> Iterator[Manifest]:
     """The manifest of an up-to-date split whose files are intact. No command can change them meanwhile."""
     header = find_manifest(path)
+    if not (header.parent.parent / FOLDER).is_dir():
+        raise InputError(f"{header} is a copy that lies outside any project. Name the project's own manifest.")
     with Project(header.parent.parent).reading(header) as manifest:
         if manifest.header.counts and manifest.header.stage != "split":
             raise InputError(f"The project in {manifest.project} has changed since its split. Run `curate split`.")

@@ -168,6 +168,11 @@ def test_cvat_rotated_boxes_and_labelme_circles(tmp_path):
     assert_boxes(rows, {"a": [("fire", 110, 80, 130, 120)], "b": [("smoke", 45, 55, 55, 65)]})
 
 
+def test_a_name_is_found_however_it_was_typed(tmp_path):
+    rows = ingested({"Café 1.jpg": scene(1)} | coco({"C:\\photos\\cafe\u0301\u00a01": BOXES["b"]}), tmp_path)
+    assert_boxes(rows, {"Café 1": BOXES["b"]})
+
+
 def test_an_orphan_label_is_not_given_to_a_namesake(tmp_path):
     files = {"x/images/1.jpg": scene(1), "y/images/2.jpg": scene(2), "y/labels/1.txt": FIRE_AND_SMOKE}
     assert ingested(files | {"classes.txt": "fire\nsmoke"}, tmp_path)["1.jpg"].status == "unlabelled"

@@ -189,7 +189,7 @@ def test_two_shots_with_the_same_rare_colours_are_linked(tmp_path):
 
 def test_scenes_from_a_pattern_and_a_spreadsheet(tmp_path):
     table = write_files(
-        tmp_path, {"t.csv": "\ufeffOur fires\r\n File ;Scene;\r\nc.jpg;Camp Fire\r\n;\r\nD;camp  fire "}
+        tmp_path, {"t.csv": "\ufeffOur fires\r\n File ;Scene;\r\nc.jpg;Camp\u00a0Fire.\r\n;\r\nD;camp  fire "}
     )
     images = unrelated(["ev1-a.jpg", "ev1-b.jpg", "ev2-a.jpg", "c.jpg", "d.jpg"])
     found = grouped(images, tmp_path, scene_table=table / "t.csv", scene_pattern=r"(ev\d+)-")

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -85,6 +86,20 @@ def test_a_full_disk_is_an_error_that_changes_nothing(room, small, resplit):
     assert state(small) == before
     assert run(small, *RESPLIT).returncode == 0
     assert state(small) == resplit
+
+
+def test_a_dataset_folder_that_cannot_be_renamed_cancels_the_split(small, monkeypatch):
+    def rename_as_windows_does(path, target, rename=Path.rename):
+        if path.name == "dataset":
+            raise PermissionError("the folder is open in another program")
+        return rename(path, target)
+
+    before = state(small)
+    with monkeypatch.context() as patch, pytest.raises(PermissionError):  # noqa: PT012
+        patch.setattr(Path, "rename", rename_as_windows_does)
+        curate.split(project=small, fresh=True, seed=5)
+    assert curate.verify(project=small).ok
+    assert state(small) == before
 
 
 def test_two_commands_at_once_both_take_effect(project, tmp_path):

@@ -119,6 +119,14 @@ def test_a_removed_source_that_comes_back_keeps_its_parts(comeback, project):
     assert {name: parts_of(project)[f"renamed-{name}"] for name in before} == before
 
 
+def test_a_newer_export_with_distorted_copies_keeps_its_parts(project):
+    add({roboflow(str(n)): scene(n) for n in range(10)}, "v1", project)
+    before = parts_of(project)
+    (project / "data_manifests/sources.yaml").unlink()
+    add({roboflow(str(n), 1): scene(n).rotate(15) for n in range(10)}, "v2", project)
+    assert [parts_of(project)[roboflow(str(n), 1)] for n in range(10)] == [before[roboflow(str(n))] for n in range(10)]
+
+
 def test_another_ratio_or_seed_needs_fresh(demo_project):
     before = snapshot(demo_project / "data_manifests")
     for option in (["--ratio", "8:1:1"], ["--seed", "1"]):

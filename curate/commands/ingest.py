@@ -23,6 +23,10 @@ from curate.workspace import open_workspace
 
 MIN_IMAGES_TO_JUDGE_SOURCE, MIN_IMAGES_TO_JUDGE_FAMILY = 5, 50
 EXAMPLES = 3
+UNLABELLED_HINT = (
+    "Unlabelled images are held out. If they show nothing, use --missing-labels background or --background FOLDER; "
+    "if their folders are classes, name those with --classes."
+)
 
 
 @dataclass(frozen=True)
@@ -161,7 +165,7 @@ def _summarise(rows: list[Row], facts: SourceFacts, notes: list[str]) -> SourceS
     faulty = [row for row in rows if row.status in ("bad-labels", "corrupt", "too-large")]
     notes += [f"{row.status}: {row.source_path}: {row.reason}" for row in faulty[:EXAMPLES]]
     if any(row.status == "unlabelled" for row in rows):
-        notes.append("Unlabelled images are held out. If they show nothing, use --missing-labels or --background.")
+        notes.append(UNLABELLED_HINT)
     return SourceSummary(facts.formats, count_statuses(rows), dict(sorted(labels.items())), notes)
 
 

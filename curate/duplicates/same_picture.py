@@ -8,17 +8,28 @@ import numpy as np
 
 from curate.arrays import Floats
 from curate.imaging import codec
+from curate.imaging.phash import SIDE
 from curate.imaging.scan import Scan
 
 METHOD = "same picture 1"
 DECODED_SIDE = 360  # the least short side at which files are decoded; they are compared at half of it
+MAX_SHIFT = 0.6  # pixels
 
 
-def thumbnail_tolerance(one: Scan, other: Scan) -> float:
-    """How far the 32 x 32 copies of one picture may differ, as a root mean square: a test without decoding."""
+def may_be_same_picture(one: Scan, other: Scan) -> bool:
+    """A test on the 32 x 32 copies, which spares most look-alikes the decoding."""
     is_resized = (one.width, one.height) != (other.width, other.height)
-    resampling = 80 / min(one.width, one.height, other.width, other.height) * is_resized
-    return 0.7 + max(one.quantisation, other.quantisation) / 100 + resampling
+    width, height = min(one.width, other.width), min(one.height, other.height)
+    tolerance = 0.7 + max(one.quantisation, other.quantisation) / 100 + is_resized * 80 / min(width, height)
+    grey = one.grey.astype(np.float32)
+    difference = (grey - other.grey).ravel()
+    if np.square(difference).mean() > tolerance**2:
+        return False
+    # A shift of one pixel hides in that tolerance, but unlike noise it follows the picture's gradients.
+    slopes = np.stack(np.gradient(grey), axis=-1).reshape(-1, 2) * (SIDE / height, SIDE / width)
+    shift = np.linalg.lstsq(slopes, difference)[0]
+    explained = np.square(slopes @ shift).sum() / max(np.square(difference).sum(), 1)
+    return bool(np.abs(shift).max() < MAX_SHIFT or explained < 0.1)
 
 
 def is_same_picture(one: bytes, other: bytes, scans: tuple[Scan, Scan]) -> bool:

@@ -71,9 +71,9 @@ def _possible_originals(found: Matches, scans: list[Scan], suspected: Mask) -> l
         return []
     scan = scans[found.position]
     greys = np.frombuffer(b"".join(scans[there].grey_bytes for there in upright), np.uint8).reshape(len(upright), -1)
-    error = np.sqrt(np.square(greys - scan.grey.astype(np.float32).ravel()).mean(axis=1))
+    error = np.square(greys - scan.grey.astype(np.float32).ravel()).sum(axis=1)
     closest = dict.fromkeys(int(errors.argmin()) for errors in (error, np.where(suspected[upright], np.inf, error)))
-    return [int(upright[i]) for i in closest if error[i] <= same_picture.thumbnail_tolerance(scan, scans[upright[i]])]
+    return [int(upright[i]) for i in closest if same_picture.may_be_same_picture(scan, scans[upright[i]])]
 
 
 def _confirmed(suspects: list[tuple[int, int]], inventory: Inventory, cache: Cache) -> dict[int, int]:

@@ -1,6 +1,7 @@
-"""What the names of folders mean in a dataset."""
+"""What the names of files and folders mean in a dataset."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from curate.rows import Part
@@ -13,6 +14,11 @@ _PART = re.compile(
     re.IGNORECASE,
 )
 _ROLE = re.compile(r"(?:jpeg)?images?|imgs?|labels?(?:txt)?|annotations?|anns?|xmls?|txts?|jsons?", re.IGNORECASE)
+
+
+def folded(name: str) -> str:
+    """What is compared of a name that a person may have typed: not its case, nor its kind of spaces or letters."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def folder_of(path: str) -> str:

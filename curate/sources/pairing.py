@@ -7,7 +7,7 @@ from collections.abc import Collection
 from itertools import takewhile
 
 from curate.rows import Part
-from curate.sources.layout import folder_of, part_of, stem_of, without_roles
+from curate.sources.layout import folded, folder_of, part_of, stem_of, without_roles
 
 
 class ImageFinder:
@@ -19,7 +19,7 @@ class ImageFinder:
         self._by_folder_and_name: dict[tuple[str, str], list[str]] = defaultdict(list)
         for image in images:
             # A label may be named after its image with or without the extension.
-            for name in {stem_of(image).casefold(), posixpath.basename(image).casefold()}:
+            for name in {folded(stem_of(image)), folded(posixpath.basename(image))}:
                 self._by_name[name].append(image)
                 self._by_folder_and_name[without_roles(folder_of(image)), name].append(image)
         self._folders = {folder for folder, _ in self._by_folder_and_name}
@@ -28,16 +28,16 @@ class ImageFinder:
         folder, stem = without_roles(folder_of(label_file)), stem_of(label_file)
         # Where labels lie by their images, an orphan must not be given to a namesake elsewhere.
         if folder in self._folders:
-            candidates = self._by_folder_and_name.get((folder, stem.casefold()), [])
+            candidates = self._by_folder_and_name.get((folder, folded(stem)), [])
         else:
-            candidates = self._by_name.get(stem.casefold(), [])
+            candidates = self._by_name.get(folded(stem), [])
         return _best(candidates, f"{folder}/{stem}", label_file, part_of(folder))
 
     def named(self, spelling: str, label_file: str = "", part: Part | None = None) -> list[str]:
         wanted = posixpath.normpath(unicodedata.normalize("NFC", spelling).strip().replace("\\", "/"))
         if (beside := posixpath.join(folder_of(label_file), wanted)) in self._images:
             return [beside]
-        candidates = self._by_name.get(posixpath.basename(wanted).casefold(), [])
+        candidates = self._by_name.get(folded(posixpath.basename(wanted)), [])
         return _best(candidates, wanted, label_file, part_of(folder_of(wanted)) or part or part_of(label_file))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from curate.errors import InputError
 from curate.files import as_text
 from curate.recipe import Source
+from curate.sources.layout import folded
 from curate.sources.pairing import ImageFinder
 from curate.tables import read_table
 
@@ -40,4 +41,4 @@ def given_scenes(source: Source, project: Path, paths: list[str]) -> tuple[dict[
 
 def _spelling(scene: str) -> str:
     """`Camp Fire` and `camp  fire` are one event; parting them would leak."""
-    return " ".join(scene.split()).casefold()
+    return folded(scene).rstrip(".") or scene

@@ -32,10 +32,9 @@ class Group:
 
 
 def split_by_groups(
-    rows: list[Row], inventory: Inventory, uploads: list[list[int]], earlier: Mapping[int, set[Part]], recipe: Recipe
+    rows: list[Row], spare: dict[int, int], earlier: Mapping[int, set[Part]], recipe: Recipe
 ) -> list[Row]:
     ratio = parse_ratio(recipe.ratio)
-    spare = _spare_copies(rows, inventory, uploads, earlier)
     by_name = indices_by(rows, lambda row: row.group)
     groups = [_group(by_name[name], rows, spare, earlier, recipe) for name in sorted(by_name)]
     dealt = [group for group in groups if group.allowed]
@@ -87,7 +86,7 @@ def _group(
     return Group(pinned, kept, allowed, _thinned(allowed, rows, recipe), _thinned(held_out, rows, recipe))
 
 
-def _spare_copies(
+def spare_copies(
     rows: list[Row], inventory: Inventory, uploads: list[list[int]], earlier: Mapping[int, set[Part]]
 ) -> dict[int, int]:
     """Each augmented copy that val and test leave out, with the copy that they take: the least distorted."""

@@ -14,7 +14,7 @@ from curate.manifest import LateLink, Manifest
 from curate.phrases import counted, tally
 from curate.recipe import parse_ratio
 from curate.rows import Method, Part, Row, count_statuses
-from curate.splitting.by_groups import TooFewGroupsError, split_by_groups
+from curate.splitting.by_groups import TooFewGroupsError, spare_copies, split_by_groups
 from curate.splitting.comparisons import split_as_published, split_at_random
 from curate.splitting.outcome import count_parts, shortfalls
 from curate.splitting.rehearsal import missed_links
@@ -40,12 +40,13 @@ def decide(workspace: Workspace, method: Method, earlier: dict[int, set[Part]]) 
 
 def _by_groups(workspace: Workspace, earlier: dict[int, set[Part]]) -> Manifest:
     pipeline, graph = workspace.pipeline, workspace.pipeline.graph
+    spare = spare_copies(pipeline.duplicates.rows, pipeline.inventory, pipeline.uploads, earlier)
     late: list[LateLink] = []
     while True:  # ends, since each round but the last joins groups
         rows = with_groups(pipeline.duplicates.rows, graph)
         notes = list(_large_group(rows, graph))
         try:
-            rows = split_by_groups(rows, pipeline.inventory, pipeline.uploads, earlier, pipeline.recipe)
+            rows = split_by_groups(rows, spare, earlier, pipeline.recipe)
         except TooFewGroupsError as error:
             raise InputError("\n".join([str(error), *notes])) from error
         manifest = _manifest(workspace, rows, "groups")

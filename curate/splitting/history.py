@@ -31,7 +31,7 @@ class Given(msgspec.Struct, frozen=True, kw_only=True, tag="given", tag_field="e
     format_version: int = FORMAT_VERSION
     part: Part
     method: Method  # only `groups` binds: the other methods are for comparison
-    origin: str | None  # its video, or its name if that is distinctive
+    origin: str | None  # its video, or the name that it would have in another export
     image: Trace
 
 
@@ -57,7 +57,7 @@ class History:
             raise InputError(
                 f"This project was split {self.start.ratio} with seed {self.start.seed}. Ratio {recipe.ratio} with "
                 f"seed {recipe.seed} needs --fresh, which starts over: images that a model has trained on may then "
-                "land in test."
+                f"land in test. To keep the split, give --ratio {self.start.ratio} --seed {self.start.seed}."
             )
 
     def earlier_parts(self, inventory: Inventory) -> dict[int, set[Part]]:
@@ -95,5 +95,6 @@ class History:
 
 
 def _origin(row: Row) -> str | None:
+    """A newer export may distort a picture past recognition, and a wrong match merely fixes an image's part."""
     name = original_name(row.source_path)
-    return video_of(row) or (name if roboflow_stem(row.source_path) and not is_generic(name) else None)
+    return video_of(row) or (name if roboflow_stem(row.source_path) or not is_generic(name) else None)

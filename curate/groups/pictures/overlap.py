@@ -17,7 +17,7 @@ WINDOW = (11, 11)
 # Contrast is capped at this many grey levels, so that bold lettering counts no more than faint ground.
 CONTRAST_CAP = 1.5
 MIN_TEXTURE = 0.25
-MIN_TRAVEL = 0.15  # of the frame
+MIN_TRAVEL, MARGIN = 0.15, 0.22  # of the frame
 
 
 class Agreement(NamedTuple):
@@ -41,6 +41,9 @@ class Agreement(NamedTuple):
 def shared_ground(first: Keypoints, second: Keypoints) -> Agreement | None:
     for failures, alignment in enumerate(alignments(first, second)):
         agreement = _compare(first.grey, second.grey, alignment)
+        # Each further proposal is another chance that a strip of lettering lines up by coincidence.
+        if failures and agreement.matches < 7 and agreement.area < 0.25:
+            continue
         # Parallax blurs the layout of a moved camera. After a failure, though, a shift may be a tiled watermark's.
         min_layout = 0.3 if agreement.moved and not failures else 0.4
         if agreement.is_same_view(min_layout) or agreement.is_shared_tile():
@@ -58,15 +61,19 @@ def _compare(first: Bytes, second: Bytes, alignment: Alignment) -> Agreement:
     textured = overlap & (energy > MIN_TEXTURE)
     agrees = textured & (cv2.blur(one * other, WINDOW) > energy / 2)
     depth = cv2.distanceTransform(np.pad(agrees, 1).astype(np.uint8), cv2.DIST_C, 3).max()
+    moved = bool(travel > MIN_TRAVEL)
+    # Banners and logos keep to the top and the bottom, so a view that has not moved must agree between them.
+    margin = 0 if moved else round(MARGIN * len(agrees))
+    middle = slice(margin, len(agrees) - margin)
     opened = (cv2.morphologyEx(picture, cv2.MORPH_OPEN, np.ones((7, 7))) for picture in pictures)
     one, other = (_band(picture, 2.5, 6)[overlap] for picture in opened)
     return Agreement(
         matches=len(alignment.points),
-        detail=float(agrees.sum() / max(textured.sum(), 1)),
+        detail=float(agrees[middle].sum() / max(textured[middle].sum(), 1)),
         layout=float(2 * one @ other / max(one @ one + other @ other, 1)),
         area=float(agrees.mean()),
         block=float(2 * depth / np.sqrt(agrees.size)),
-        moved=bool(travel > MIN_TRAVEL),
+        moved=moved,
     )
 
 

@@ -14,7 +14,7 @@ def train_extra() -> Iterator[None]:
         with redirect_stdout(sys.stderr):
             yield
     except ModuleNotFoundError as error:
-        if error.name not in ("safetensors", "torch", "torchvision", "ultralytics"):
+        if error.name not in ("safetensors", "scipy", "torch", "torchvision", "ultralytics"):
             raise
         raise InputError(
             f'Training needs {error.name}, which is not installed. In the repository, run: pip install ".[train]"'

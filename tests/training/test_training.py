@@ -9,10 +9,11 @@ import torch
 from PIL import Image, UnidentifiedImageError
 from ultralytics.optim import MuSGD, muon
 from ultralytics.utils import callbacks
+from ultralytics.utils.metrics import DetMetrics
 
 import curate
 from curate.errors import InputError
-from curate.manifest import read_manifest
+from curate.manifest import Manifest, read_manifest
 from tests.training.projects import make_project
 from train.asca.run import Run
 from train.asca.training import load_model, train_asca
@@ -241,3 +242,24 @@ def test_a_run_is_not_taken_for_one_on_a_new_split(tmp_path):
 def test_pillow_still_reports_a_corrupt_image_its_own_way():
     with pytest.raises(UnidentifiedImageError):
         Image.open(__file__)
+
+
+def test_val_scores_an_image_only_on_the_classes_that_its_source_labels(train, monkeypatch):
+    def decode(_model, output, _image_hw):
+        return [torch.tensor([[0, 0, 9, 9, 0.9, 0], [0, 0, 9, 9, 0.9, 1]])] * len(output)
+
+    scored = []
+    monkeypatch.setattr(Detector, "decode", decode)
+    monkeypatch.setattr(
+        Manifest, "labelled_classes", lambda self, row: ("smoke",) if row == self.part("val")[0] else ("fire", "smoke")
+    )
+    monkeypatch.setattr(
+        DetMetrics,
+        "update_stats",
+        lambda self, stats, stock=DetMetrics.update_stats: scored.append(stats) or stock(self, stats),
+    )
+
+    train()
+
+    classes = sorted((stats["pred_cls"].tolist(), stats["target_cls"].tolist()) for stats in scored)
+    assert classes == [([0, 1], [0, 1])] * (len(scored) - 1) + [([1], [1])]

@@ -1,14 +1,18 @@
 """The commands that train detectors."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, get_args
 
 import click
 from msgspec.structs import asdict
 
 from curate.terminal import json_option, show
-from train.asca.settings import MODELS, PAPER_RECIPE, Attention, Conv, Loss, Stem, make_variant
+from train.asca.settings import MODELS, PAPER_RECIPE, PARTS, TABLES, Attention, Conv, Loss, Start, Stem, make_variant
 from train.extras import train_extra
+
+RECIPE_HELP = "The recipe: " + ", ".join(f"{name}={value}" for name, value in asdict(PAPER_RECIPE).items())
 
 
 def _parse_weights(_context: click.Context, _option: click.Parameter, text: str | None) -> Path | str | None:
@@ -28,7 +32,52 @@ def _parse_overrides(_context: click.Context, _option: click.Parameter, pairs: t
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-@click.command(epilog="The recipe: " + ", ".join(f"{name}={value}" for name, value in asdict(PAPER_RECIPE).items()))
+def _parse_seeds(_context: click.Context, _option: click.Parameter, text: str) -> list[int]:
+    try:
+        return [int(seed) for seed in text.split(",")]
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a list of whole numbers, such as 0,1,2.") from None
+
+
+def _training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that both commands share. Those that name a value of the recipe arrive within `overrides`."""
+
+    @click.option(
+        "--weights",
+        metavar="PATH|none",
+        callback=_parse_weights,
+        help="Weights to start from.  [default: the network's COCO weights, downloaded once]",
+    )
+    @click.option("--epochs", type=int, metavar="N", help=f"Passes over train.  [default: {PAPER_RECIPE.epochs}]")
+    @click.option("--imgsz", type=int, metavar="N", help=f"A multiple of 32.  [default: {PAPER_RECIPE.imgsz}]")
+    @click.option("--batch", type=int, metavar="N", help=f"Images in a batch.  [default: {PAPER_RECIPE.batch}]")
+    @click.option(
+        "--set",
+        "overrides",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=_parse_overrides,
+        help="Change a value of the recipe below. Can be repeated.",
+    )
+    @click.option("--device", metavar="DEVICE", help="cpu, mps or a GPU's number.  [default: a GPU if there is one]")
+    @click.option(
+        "--workers",
+        type=click.IntRange(min=0),
+        default=8,
+        show_default=True,
+        metavar="N",
+        help="Processes that load images for a CUDA GPU.",
+    )
+    @wraps(command)
+    def with_overrides(overrides: dict[str, str], **options: Any) -> None:
+        shortcuts = {name: options.pop(name) for name in ("epochs", "imgsz", "batch")}
+        given = {name: value for name, value in shortcuts.items() if value is not None}
+        command(overrides=overrides | given, **options)
+
+    return with_overrides
+
+
+@click.command(epilog=RECIPE_HELP)
 @click.option(
     "--manifest",
     is_flag=False,
@@ -37,23 +86,7 @@ def _parse_overrides(_context: click.Context, _option: click.Parameter, pairs: t
     metavar="[PATH]",
     help="The dataset's manifest.  [default: the project's own]",
 )
-@click.option(
-    "--weights",
-    metavar="PATH|none",
-    callback=_parse_weights,
-    help="Weights to start from.  [default: YOLO26n's, downloaded once]",
-)
-@click.option("--epochs", type=int, metavar="N", help=f"Passes over the train part.  [default: {PAPER_RECIPE.epochs}]")
-@click.option("--imgsz", type=int, metavar="N", help=f"Image size, a multiple of 32.  [default: {PAPER_RECIPE.imgsz}]")
-@click.option("--batch", type=int, metavar="N", help=f"Images in a batch.  [default: {PAPER_RECIPE.batch}]")
-@click.option(
-    "--set",
-    "overrides",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=_parse_overrides,
-    help="Change a value of the recipe below. Can be repeated.",
-)
+@click.option("--name", default="asca", show_default=True, metavar="NAME", help="The run's folder in runs/.")
 @click.option("--model", type=click.Choice(MODELS), default="asca", show_default=True, help="The network.")
 @click.option("--conv", type=click.Choice(get_args(Conv)), help="Replace the model's downsampling convolutions.")
 @click.option("--attention", type=click.Choice(get_args(Attention)), help="Replace the attention in its neck.")
@@ -63,58 +96,50 @@ def _parse_overrides(_context: click.Context, _option: click.Parameter, pairs: t
     type=click.Choice(get_args(Stem)),
     help="Keep the stock first layer, or replace it too and lose colour.  [default: colour]",
 )
-@click.option("--name", default="asca", show_default=True, metavar="NAME", help="The run's folder in runs/.")
 @click.option(
-    "--device",
-    metavar="DEVICE",
-    help="cpu, mps, a GPU's number, or several under torchrun.  [default: a GPU if there is one]",
+    "--start",
+    type=click.Choice(get_args(Start)),
+    help="Fit the new convolutions to the layers that they replace, before training.  [default: random]",
 )
-@click.option(
-    "--workers",
-    type=click.IntRange(min=0),
-    default=8,
-    show_default=True,
-    metavar="N",
-    help="Processes that load images for a CUDA GPU.",
-)
+@_training_options
 @json_option
-def asca(
-    manifest: str,
-    weights: Path | Literal["pretrained"] | None,
-    overrides: dict[str, str],
-    model: str,
-    conv: Conv | None,
-    attention: Attention | None,
-    loss: Loss | None,
-    stem: Stem | None,
-    name: str,
-    device: str | None,
-    workers: int,
-    as_json: bool,
-    **shortcuts: int | None,
-) -> None:
-    """Train ASCA-YOLO by the paper's recipe.
+def asca(model: str, as_json: bool, **options: Any) -> None:
+    """Train ASCA-YOLO, or a rival, by the paper's recipe.
 
     After an interruption, run the same command again to resume.
     """
-    given = {key: value for key, value in shortcuts.items() if value is not None}
-    parts = {"conv": conv, "attention": attention, "loss": loss, "stem": stem}
-    variant = make_variant(model, **{kind: part for kind, part in parts.items() if part})
+    parts = {kind: part for kind in PARTS if (part := options.pop(kind))}
+    variant = make_variant(model, **parts)
     with train_extra():
         from train.asca.distributed import IS_LEADER
         from train.asca.training import train_asca
 
-        summary = train_asca(
-            manifest=manifest,
-            name=name,
-            weights=weights,
-            overrides=overrides | given,
-            variant=variant,
-            device=device,
-            workers=workers,
-        )
+        summary = train_asca(variant=variant, **options)
     if IS_LEADER:
         show(summary, as_json)
 
 
-COMMANDS = [asca]
+@click.command(epilog=RECIPE_HELP)
+@click.argument("variants", nargs=-1, metavar="[VARIANT]...")
+@click.option("--table", type=click.Choice(list(TABLES)), help="Take the variants from the paper.  [default: 5]")
+@click.option(
+    "--seeds", default="0,1,2", show_default=True, metavar="N,...", callback=_parse_seeds, help="One run each."
+)
+@click.option("--part", type=click.Choice(["val", "test"]), default="val", show_default=True, help="The part to score.")
+@click.option("--name", default="ablation", show_default=True, metavar="NAME", help="Begins each name in runs/.")
+@_training_options
+@json_option
+def ablate(as_json: bool, **options: Any) -> None:
+    """Train and tabulate variants under one recipe, over several seeds.
+
+    A VARIANT is a model and the parts that replace its own, such as yolo11n, asca+literal or yolo26n+dwconv+cbam.
+    Each is compared with the first. After an interruption, run the same command again to resume.
+    """
+    with train_extra():
+        from train.asca import ablation
+
+        summary = ablation.ablate(**options)
+    show(summary, as_json)
+
+
+COMMANDS = [asca, ablate]

@@ -17,8 +17,27 @@ Conv = Literal["fwamsconv", "stock", "dwconv", "ghostconv", "pconv"]
 Attention = Literal["fwscsattention", "stock", "cbam"]
 Loss = Literal["fwasiou", "stock", "sdiou", "siou", "wiou", "mpdiou"]
 Stem = Literal["colour", "literal"]
+Start = Literal["random", "fitted"]
 
+PARTS = {"conv": Conv, "attention": Attention, "loss": Loss, "stem": Stem, "start": Start}
 MODELS = ("asca", *get_args(Network))
+
+_TABLE_5 = (
+    "fwamsconv",
+    "fwscsattention",
+    "fwasiou",
+    "fwamsconv+fwscsattention",
+    "fwamsconv+fwasiou",
+    "fwscsattention+fwasiou",
+)
+# The paper's comparisons. Each begins with its baseline.
+TABLES = {
+    2: ("yolo26n", *(f"yolo26n+{conv}" for conv in ("dwconv", "ghostconv", "pconv", "fwamsconv"))),
+    3: ("yolo26n", "yolo26n+cbam", "yolo26n+fwscsattention"),
+    4: ("yolo26n", *(f"yolo26n+{loss}" for loss in ("sdiou", "siou", "wiou", "mpdiou", "fwasiou"))),
+    5: ("yolo26n", *(f"yolo26n+{parts}" for parts in _TABLE_5), "asca"),
+    6: (*get_args(Network), "asca"),
+}
 
 
 class Variant(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,29 +45,36 @@ class Variant(Struct, frozen=True, forbid_unknown_fields=True):
 
     The `colour` stem keeps YOLO26's first layer. The `literal` one replaces that layer too, as the paper's
     words imply, and FWAMSConv then squeezes red, green and blue into one channel.
+
+    The new convolutions `start` at random, as in the paper, or fitted to the layers that they replace.
     """
 
     conv: Conv = "fwamsconv"
     attention: Attention = "fwscsattention"
     loss: Loss = "fwasiou"
     stem: Stem = "colour"
+    start: Start = "random"
     network: Network = "yolo26n"
 
     def __post_init__(self) -> None:
         if self.network != "yolo26n" and self._changes:
             raise ValueError(f"only yolo26n takes other parts, and {self.network} trains as it is")
-        if self.stem == "literal" and self.conv == "stock":
-            raise ValueError("the literal stem needs a conv other than the stock one")
+        if self._options and self.conv == "stock":
+            raise ValueError(f"{self._options[0]} needs a conv other than the stock one")
 
     @property
     def name(self) -> str:
         """Such as asca, yolo11n or yolo26n+dwconv+cbam. `parse_variant` reads it."""
         parts = ["asca"] if self._changes == DEFAULT_VARIANT._changes else [self.network, *self._changes]
-        return "+".join(parts if self.stem == "colour" else [*parts, self.stem])
+        return "+".join(parts + self._options)
 
     @property
     def _changes(self) -> list[str]:
         return [part for part in (self.conv, self.attention, self.loss) if part != "stock"]
+
+    @property
+    def _options(self) -> list[str]:
+        return [option for option in (self.stem, self.start) if option not in ("colour", "random")]
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
@@ -107,8 +133,7 @@ def make_variant(model: str = "asca", **parts: str) -> Variant:
 
 def parse_variant(name: str) -> Variant:
     """A model and the parts that replace its own, joined by +, such as yolo26n+dwconv+cbam."""
-    kinds = {"conv": Conv, "attention": Attention, "loss": Loss, "stem": Stem}
-    kind_of = {part: kind for kind, choices in kinds.items() for part in get_args(choices) if part != "stock"}
+    kind_of = {part: kind for kind, choices in PARTS.items() for part in get_args(choices) if part != "stock"}
     model, *parts = name.split("+")
     chosen = {kind_of[part]: part for part in parts if part in kind_of}
     if model not in MODELS or len(chosen) < len(parts):

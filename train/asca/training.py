@@ -20,6 +20,7 @@ from train.asca.run import Result, Run, Settings, open_run
 from train.asca.settings import DEFAULT_VARIANT, Variant, make_recipe
 from train.asca.weights import fetch_pretrained, transfer_weights
 from train.asca.yolo.model import Detector, build_model
+from train.asca.yolo.start import load_stock
 from train.asca.yolo.trainer import Trainer, choose_device
 
 
@@ -84,6 +85,7 @@ def train_asca(
         model = build_model(settings.classes, variant, recipe)
         parameters = model.count_parameters()
         transferred = transfer_weights(start, model) if start else 0.0
+        stock = load_stock(start, model) if variant.start == "fitted" else None
         folder = Path(project, "runs", name)
         with open_run(folder, settings, dataset) if IS_LEADER else nullcontext(Run(folder)) as run:
             wait_for_all()
@@ -92,7 +94,7 @@ def train_asca(
                 with Monitor() as monitor:
                     origin = f"{start}, which fills {transferred:.1%} of the parameters" if start else "random weights"
                     monitor.say(f"Training {run.folder} on {chosen_device}, from {origin}")
-                    Trainer(model, dataset, run, monitor, chosen_device, workers).train()
+                    Trainer(model, dataset, run, monitor, chosen_device, workers, stock).train()
                 if IS_LEADER:
                     run.finish(Result(**asdict(run.best()[1]), parameters=parameters, transferred=transferred))
                 wait_for_all()

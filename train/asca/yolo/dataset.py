@@ -7,6 +7,7 @@ import numpy as np
 from ultralytics.data.dataset import YOLODataset
 
 from curate.manifest import Manifest
+from curate.parallel import parallel_map
 
 CACHE_BYTES = 2 * 2**30  # The most that one part's scaled images may take in memory.
 
@@ -15,6 +16,8 @@ class ManifestDataset(YOLODataset):
     """Takes files and boxes from the manifest. The stock scan would write into dataset/ and unpickle caches."""
 
     buffer: Any
+    ims: Any
+    imgsz: int
     _in_memory = False
 
     def __init__(self, manifest: Manifest, part: Literal["train", "val"], **options: Any) -> None:
@@ -47,7 +50,8 @@ class ManifestDataset(YOLODataset):
     def _keep_images(self) -> None:
         """Decode each image once. The stock cache option would also change which images share a mosaic."""
         self.cache = "ram"
-        self.cache_images()
+        images, original_sizes, sizes = map(list, zip(*parallel_map(self.load_image, range(len(self))), strict=True))
+        self.ims, self.im_hw0, self.im_hw = self._ImageCache(images), original_sizes, sizes  # Workers share its memory.
         self.buffer = deque(maxlen=max(self.max_buffer_length - 1, 1))
         self._in_memory = True
 

@@ -95,7 +95,7 @@ class Detector(DetectionModel):
         for layer in model.model:
             if isinstance(layer, FWAMSConv):
                 layer.fuse()
-        return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+        return model.to(memory_format=torch.channels_last)
 
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self._as_counted().parameters())

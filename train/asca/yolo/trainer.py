@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from copy import copy
+from itertools import count
 from typing import Any
 
 import torch
@@ -21,6 +22,7 @@ from train.asca.yolo import CPU_THREADS
 from train.asca.yolo.cpu import keep_freed_memory, lean_musgd
 from train.asca.yolo.dataset import ManifestDataset
 from train.asca.yolo.model import Detector
+from train.asca.yolo.start import STEPS, fit_convs
 from train.asca.yolo.validator import Validator
 
 
@@ -47,7 +49,10 @@ def choose_device(name: str | None, amp: bool) -> torch.device:
 
 
 class Trainer(DetectionTrainer):
-    """Trains `model` by the run's recipe, from the run's checkpoint if it has one."""
+    """Trains `model` by the run's recipe, from the run's checkpoint if it has one.
+
+    Given the `stock` network, a new run first fits its convolutions to that one's.
+    """
 
     model: Any
     ema: Any
@@ -57,8 +62,16 @@ class Trainer(DetectionTrainer):
     tloss: Any
 
     def __init__(
-        self, model: Detector, manifest: Manifest, run: Run, monitor: Monitor, device: torch.device, workers: int
+        self,
+        model: Detector,
+        manifest: Manifest,
+        run: Run,
+        monitor: Monitor,
+        device: torch.device,
+        workers: int,
+        stock: Detector | None = None,
     ) -> None:
+        self.stock = stock
         self.monitor = monitor
         self.manifest = manifest
         self.run = run
@@ -114,10 +127,18 @@ class Trainer(DetectionTrainer):
 
     def _build_train_pipeline(self) -> None:
         """Ultralytics learns of the other processes only here, since its own set-up for them works only on GPUs."""
-        if PROCESSES > 1:
-            self.world_size = PROCESSES
-            self.model = DistributedDataParallel(self.detector, find_unused_parameters=True)
+        self.world_size = PROCESSES
         super()._build_train_pipeline()
+        if self.stock is not None and self.checkpoint is None:
+            self._fit_convs(self.stock)
+        if PROCESSES > 1:  # This also gives every process the leader's weights.
+            self.model = DistributedDataParallel(self.detector, find_unused_parameters=True)
+
+    def _fit_convs(self, stock: Detector) -> None:
+        batches = (self.preprocess_batch(batch)["img"] for _ in count() for batch in self.train_loader)
+        explained = fit_convs(self.detector, stock.to(self.device), batches, STEPS)
+        self.train_loader.reset()
+        self.monitor.say(f"Fitted the new convolutions: they explain {explained:.0%} of the stock layers' variance")
 
     def get_validator(self) -> Validator:
         return Validator(self.test_loader, self.save_dir, copy(self.args), self.callbacks)

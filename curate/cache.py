@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -45,9 +45,8 @@ class Cache:
     def put(self, method: str, key: str, value: bytes) -> None:
         with self._database() as database:
             database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", [_full_key(method, key), value])
-            if time.monotonic() - self._committed_at > SECONDS_BETWEEN_COMMITS:
-                database.commit()
-                self._committed_at = time.monotonic()
+        if time.monotonic() - self._committed_at > SECONDS_BETWEEN_COMMITS:
+            self._commit()
 
     def fill(self, method: str, items: Mapping[str, Item], compute: Callable[[Item], bytes], title: str = "") -> None:
         """Compute, on all cores, the value of each key that has none."""
@@ -56,6 +55,7 @@ class Cache:
             missing = [key for key in items if not database.execute(query, [_full_key(method, key)]).fetchone()]
         for key, value in zip(missing, parallel_map(compute, [items[key] for key in missing], title), strict=True):
             self.put(method, key, value)
+        self._commit()
 
     def remember(self, method: str, inputs: object, kind: type[Result], compute: Callable[[], Result]) -> Result:
         """The result of a whole step, which `inputs` must determine."""
@@ -64,12 +64,17 @@ class Cache:
             return msgspec.msgpack.decode(stored, type=kind)
         result = compute()
         self.put(method, key, msgspec.msgpack.encode(result))
+        self._commit()
         return result
 
     def close(self) -> None:
+        with closing(self._connection):
+            self._commit()
+
+    def _commit(self) -> None:
         with self._database() as database:
             database.commit()
-            database.close()
+            self._committed_at = time.monotonic()
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:

@@ -41,6 +41,7 @@ def take_inventory(recipe: Recipe, project: Path, cache: Cache) -> Iterator[Inve
                     "or remove it from data_manifests/sources.yaml."
                 )
             sources[name] = OpenSource(name, recipe, stack.enter_context(closing(open_tree(location))), project, cache)
+        _require_options_to_match(list(sources.values()))
         task = _task(list(sources.values()))
         if complaints := [line for source in sources.values() for line in source.complaint(task)]:
             raise InputError("\n".join([*complaints, "Nothing was changed."]))
@@ -62,6 +63,15 @@ def _measured(sources: dict[str, OpenSource], task: Task, as_row: Callable[[Open
             if isinstance(image.scan, Scan):
                 scans[rows[-1].content] = image.scan
     return Inventory(task, sorted(rows, key=lambda row: row.place), scans, sources)
+
+
+def _require_options_to_match(sources: list[OpenSource]) -> None:
+    """An option given for several sources at once need fit only one of them; fitting none is a typing error."""
+    matches = [source.option_matches() for source in sources]
+    for source, options in zip(sources, matches, strict=True):
+        for option in options:
+            if not any(other.get(option) for other in matches):
+                raise InputError(f"No file of {source.media.tree.location} matches {option}. Check the spelling.")
 
 
 def _task(sources: list[OpenSource]) -> Task:

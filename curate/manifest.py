@@ -1,5 +1,6 @@
 """The manifest: `manifest.json` and `images.jsonl`, which together record a dataset."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -159,4 +160,6 @@ def read_manifest(path: StrPath = ".") -> Manifest:
 
 def row_schema() -> dict[str, Any]:
     """The JSON Schema of a line of `images.jsonl`."""
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Row)}
+    schema = json.loads(msgspec.json.encode(msgspec.json.schema(Row)))
+    schema["$defs"]["Row"]["required"] = list(Row.__struct_fields__)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -201,7 +201,7 @@ def test_scenes_from_a_pattern_and_a_spreadsheet(tmp_path):
     [
         ("file,scene\na.jpg,x\na.jpg,y", "line 3"),
         ("name,place\na.jpg,x", "columns file, scene"),
-        ("file,scene\nq,x", "no file"),
+        ("file,scene\nq,x", "Check the spelling"),
     ],
 )
 def test_a_faulty_scene_table_is_refused(text, cause, tmp_path):

@@ -146,11 +146,11 @@ def test_class_folders_make_a_classification_project(class_folders, project):
 
 
 def test_class_folders_in_a_detection_project(class_folders, tmp_path, project):
-    curate.ingest(yolo_source(tmp_path / "s", ONE), project=project)
-    curate.ingest(class_folders, project=project, background=["nofire"], missing_labels="background")
+    sources = [yolo_source(tmp_path / "s", ONE), class_folders]
+    curate.ingest(sources, project=project, background=["nofire"], missing_labels="background")
     statuses = {(row.source_path.split("/")[1], row.status) for row in rows_of(project).values() if row.source != "s"}
     assert statuses == {("Fire", "unlabelled"), ("No_Fire", "kept")}
-    with pytest.raises(InputError, match="no folder 'nofier'"):
+    with pytest.raises(InputError, match="background folder 'nofier'"):
         curate.ingest(class_folders, project=project, background=["nofier"])
 
 

@@ -77,6 +77,15 @@ def test_kills_at_random_moments_leave_a_good_dataset_and_the_next_run_finishes(
     assert state(small)[1] == resplit[1]
 
 
+def test_the_run_after_a_kill_does_not_measure_again(small, resplit, monkeypatch):
+    shutil.rmtree(small / ".curate")
+    assert subprocess.run([sys.executable, "-c", DYING, "0", "-C", small, *RESPLIT], check=False).returncode == 9
+    monkeypatch.setattr("curate.imaging.scan.scan_image", None)
+    monkeypatch.setattr("curate.groups.pictures.search.detect_keypoints", None)
+    curate.split(project=small, fresh=True, seed=5)
+    assert state(small) == resplit
+
+
 @pytest.mark.parametrize("room", [1000, 20_000])
 def test_a_full_disk_is_an_error_that_changes_nothing(room, small, resplit):
     resource = pytest.importorskip("resource")

@@ -155,6 +155,12 @@ def test_train_only_and_test_only_sources(project):
     ]
 
 
+def test_a_copy_of_a_train_only_image_stays_out_of_val_and_test(project):
+    curate.ingest(yolo_source(project.parent / "plain", stills(6)), project=project)
+    add({f"copy-{name}": image for name, image in stills(4).items()}, "sim", project, "    only: train\n")
+    assert [parts_of(project)[name] for name in stills(4)] == ["train"] * 4
+
+
 def test_a_test_only_image_of_a_trained_scene_is_left_out(project):
     add(stills(6), "s", project)
     trained = one_in("train", project)

@@ -26,7 +26,7 @@ def may_be_same_picture(one: Scan, other: Scan) -> bool:
     if np.square(difference).mean() > tolerance**2:
         return False
     # A shift of one pixel hides in that tolerance, but unlike noise it follows the picture's gradients.
-    slopes = np.stack(np.gradient(grey), axis=-1).reshape(-1, 2) * (SIDE / height, SIDE / width)
+    slopes = np.array(np.gradient(grey)).reshape(2, -1).T * (SIDE / height, SIDE / width)
     shift = np.linalg.lstsq(slopes, difference)[0]
     explained = np.square(slopes @ shift).sum() / max(np.square(difference).sum(), 1)
     return bool(np.abs(shift).max() < MAX_SHIFT or explained < 0.1)

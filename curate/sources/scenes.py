@@ -18,8 +18,6 @@ def given_scenes(source: Source, project: Path, paths: list[str]) -> tuple[dict[
         for path in paths:
             if found := re.search(source.scene_pattern, path):
                 scenes[path] = found.groupdict().get("scene") or "/".join(found.groups("")) or found[0]
-        if not scenes:
-            raise InputError(f"The scene pattern {source.scene_pattern!r} matches no path in {source.path}.")
     if source.scene_table:
         table, finder = project / source.scene_table, ImageFinder(paths)
         listed: dict[str, str] = {}
@@ -33,8 +31,6 @@ def given_scenes(source: Source, project: Path, paths: list[str]) -> tuple[dict[
                         f"{table}, line {line}: {path} is in scene {listed[path]!r} already. "
                         "Give it one scene; if two files share the name, write their folders too."
                     )
-        if not listed:
-            raise InputError(f"{table} gives a scene to no file of {source.path}. Check its `file` column.")
         scenes |= listed
     return {path: _spelling(scene) for path, scene in scenes.items()}, unmatched
 

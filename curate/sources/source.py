@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -46,7 +47,15 @@ class OpenSource:
         if unmatched:
             self.notes.append(f"Its scene table names {counted(len(unmatched), 'missing file')}: {some_of(unmatched)}.")
         self._excluded = {path: pattern for pattern in self.options.exclude for path in self._matching(pattern)}
-        self._backgrounds = {path for folder in self.options.background for path in self._inside(folder)}
+        self._inside = {folder: self._below(folder) for folder in self.options.background}
+        self._backgrounds = set(chain.from_iterable(self._inside.values()))
+
+    def option_matches(self) -> dict[str, bool]:
+        """Each option that picks files, in words, and whether it picks any here."""
+        found = {f"the background folder {folder!r}": bool(paths) for folder, paths in self._inside.items()}
+        if given := " or ".join(filter(None, (self.options.scene_table, self.options.scene_pattern))):
+            found[f"the scenes given by {given}"] = bool(self._scenes)
+        return found
 
     @property
     def has_boxes(self) -> bool:
@@ -164,10 +173,7 @@ class OpenSource:
             self.notes.append(f"The pattern {pattern} excludes nothing.")
         return found
 
-    def _inside(self, folder: str) -> list[str]:
+    def _below(self, folder: str) -> list[str]:
         wanted = "/" + class_key(folder.replace("\\", "/").strip("/")) + "/"
         root = class_key(self.media.tree.location.stem)
-        found = [path for path in self._paths if wanted in f"/{root}/{class_key(path)}"]
-        if not found:
-            raise InputError(f"{self.media.tree.location} has no folder {folder!r} to take as background.")
-        return found
+        return [path for path in self._paths if wanted in f"/{root}/{class_key(path)}"]

@@ -70,16 +70,16 @@ class TooFewGroupsError(InputError):
 def _group(
     members: list[int], rows: list[Row], spare: dict[int, int], earlier: Mapping[int, set[Part]], recipe: Recipe
 ) -> Group:
-    sides = {index: recipe.sources[rows[index].source].only for index in members}
+    wanted = [index for index in members if rows[index].status in ("kept", "duplicate")]
+    sides = {index: recipe.sources[rows[index].source].only for index in wanted}
     kept = [index for index in members if rows[index].status == "kept"]
     history = [part for part in PARTS if any(part in earlier[index] for index in members)]
-    has_train_only = any(sides[index] == "train" for index in kept)
     pinned: Part | None
     # What a model may have learnt from outranks everything; then the test set, which is the scarcer.
     if "test" in sides.values() and history in ([], ["test"]):
         pinned = "test"
     else:
-        pinned = "train" if has_train_only else history[0] if history else None
+        pinned = "train" if "train" in sides.values() else history[0] if history else None
     allowed = [index for index in kept if sides[index] in (None, pinned)]
     present = set(allowed)
     held_out = [index for index in allowed if spare.get(index) not in present]

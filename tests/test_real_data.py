@@ -11,6 +11,7 @@ import pytest
 import curate
 from benchmarks.scene_recall import score
 from curate.imaging.codec import decode
+from curate.names import roboflow_stem
 
 FIVE_CLASSES = dict.fromkeys(("Heavy smoke", "Low smoke"), "smoke")
 FIVE_CLASSES |= dict.fromkeys(("Large fire", "Medium fire", "Small fire"), "fire")
@@ -40,6 +41,10 @@ def test_the_published_flight_leaks_and_ours_does_not(real_data, project):
     curate.split(project=project)
     flight = [row for row in curate.read_manifest(project).rows if "Zenmuse" in row.source_path]
     assert Counter((row.group, row.split) for row in flight).most_common() == [((flight[0].group, "train"), 269)]
+    held_out_stems = [
+        roboflow_stem(row.source_path) for row in curate.read_manifest(project).exported if row.split != "train"
+    ]
+    assert len(set(held_out_stems)) == len(held_out_stems)
     assert curate.audit(project / "dataset").leaking == 0
     held_out = {row.source_path for row in flight if row.published_split != "train"}
     assert set() < held_out <= set(curate.audit(real_data / "uav-wildfire.zip").leaks)

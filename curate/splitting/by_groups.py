@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from curate.arrays import Floats
 from curate.errors import InputError
 from curate.inventory import Inventory
-from curate.names import natural_key, original_name
+from curate.names import natural_key, original_name, roboflow_stem
 from curate.phrases import counted
 from curate.recipe import Recipe, parse_ratio
 from curate.rows import PARTS, Part, Row, indices_by
@@ -86,18 +86,21 @@ def _group(
     return Group(pinned, kept, allowed, _thinned(allowed, rows, recipe), _thinned(held_out, rows, recipe))
 
 
-def spare_copies(
-    rows: list[Row], inventory: Inventory, uploads: list[list[int]], earlier: Mapping[int, set[Part]]
-) -> dict[int, int]:
+def spare_copies(rows: list[Row], inventory: Inventory, earlier: Mapping[int, set[Part]]) -> dict[int, int]:
     """Each augmented copy that val and test leave out, with the copy that they take: the least distorted."""
 
     def preference(index: int) -> tuple[bool, int, str]:
         black_corners = int(np.count_nonzero(inventory.scan(index).grey < 4))  # which rotation and shear leave
         return not earlier[index] - {"train"}, black_corners, rows[index].content
 
+    def upload(row: Row) -> tuple[str, str, str | None] | None:
+        """Namesakes in different groups are unrelated uploads."""
+        stem = roboflow_stem(row.source_path)
+        return (row.source, stem, row.group) if stem and row.status == "kept" else None
+
     spare: dict[int, int] = {}
-    for members in uploads:
-        ranked = sorted((index for index in members if rows[index].status == "kept"), key=preference)
+    for members in indices_by(rows, upload).values():
+        ranked = sorted(members, key=preference)
         spare |= dict.fromkeys(ranked[1:], ranked[0])
     return spare
 

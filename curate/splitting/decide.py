@@ -40,13 +40,12 @@ def decide(workspace: Workspace, method: Method, earlier: dict[int, set[Part]]) 
 
 def _by_groups(workspace: Workspace, earlier: dict[int, set[Part]]) -> Manifest:
     pipeline, graph = workspace.pipeline, workspace.pipeline.graph
-    spare = spare_copies(pipeline.duplicates.rows, pipeline.inventory, pipeline.uploads, earlier)
     late: list[LateLink] = []
     while True:  # ends, since each round but the last joins groups
         rows = with_groups(pipeline.duplicates.rows, graph)
         notes = list(_large_group(rows, graph))
         try:
-            rows = split_by_groups(rows, spare, earlier, pipeline.recipe)
+            rows = split_by_groups(rows, spare_copies(rows, pipeline.inventory, earlier), earlier, pipeline.recipe)
         except TooFewGroupsError as error:
             raise InputError("\n".join([str(error), *notes])) from error
         manifest = _manifest(workspace, rows, "groups")

@@ -1,5 +1,8 @@
 """No score comes from an image or a scene that the run trained on, however the project has changed since."""
 
+import shutil
+from itertools import cycle
+
 import pytest
 from PIL import Image, ImageOps
 
@@ -7,6 +10,7 @@ import curate
 from curate import InputError, read_manifest
 from curate.files import sha256
 from tests.evaluation.scenes import add_run, patch_source
+from tests.helpers import yolo_source
 from train.asca.run import Run
 from train.evaluation.compare import compare
 from train.evaluation.evaluate import evaluate
@@ -38,10 +42,9 @@ def test_a_fresh_split_is_refused_unless_the_seen_images_are_skipped(patches):
     assert compare("second", "first", project=patches, part="test").images == len(tested & paths(patches, "test"))
 
 
-@pytest.mark.parametrize("change", [Image.Image.copy, ImageOps.mirror])
-def test_trained_images_are_known_after_copies_replace_them(patches, change):
+def test_trained_images_are_known_after_copies_replace_them(patches):
     trained, tested = paths(patches, "train"), paths(patches, "test")
-    for path in (patches / "source/images").iterdir():
+    for path, change in zip(sorted((patches / "source/images").iterdir()), cycle([Image.Image.copy, ImageOps.mirror])):
         change(Image.open(path)).save(path.with_suffix(".jpg"), quality=90)
         path.unlink()
     curate.split(project=patches, fresh=True, seed=1)
@@ -89,11 +92,24 @@ def test_a_run_has_seen_what_its_starting_weights_saw(patches):
     assert forbidden(patches, "tuned") == trained | paths(patches, "train") != paths(patches, "train")
 
 
-def test_a_run_of_another_project_is_held_to_the_same_rule(patches, tmp_path):
+def test_a_copy_is_a_trained_image_whichever_of_the_two_is_kept(patches):
+    name = min(name for name in paths(patches, "train") if "place" in name)
+    original, labels = (patches / "source" / f"{name}.png", patches / "source/labels" / f"{name[7:]}.txt")
+    larger = Image.open(original).resize((768, 512))
+    curate.ingest([yolo_source(patches / "better", {"a.png": larger}, {"a.png": labels.read_text()})], project=patches)
+    curate.split(project=patches)
+    dataset = read_manifest(patches)
+    (kept,) = (row for row in dataset.exported if row.source == "better")
+    assert kept.content in find_exposure(Run(patches / "runs/first"), dataset).images
+
+
+@pytest.mark.parametrize("copied_alone", [False, True])
+def test_a_run_of_another_project_is_held_to_the_same_rule(patches, tmp_path, copied_alone):
     other = tmp_path / "other"
-    curate.ingest([patch_source(other / "source", range(12))], project=other)
+    for path in (patch_source(other / "source", range(8)) / "images").iterdir():
+        Image.open(path).save(path, compress_level=0)
+    curate.ingest([other / "source"], project=other)
     curate.split(project=other)
-    run = Run(patches / "runs/first")
-    dataset = read_manifest(other)
-    seen = {row.source_path[:-4] for row in dataset.rows if find_exposure(run, dataset).forbids(row)}
-    assert seen == {row.source_path[:-4] for row in dataset.rows} & paths(patches, "train") != set()
+    run = shutil.copytree(patches / "runs/first", other / "runs/first") if copied_alone else patches / "runs/first"
+    everything = {row.source_path.removesuffix(".png") for row in read_manifest(other).rows}
+    assert everything > forbidden(other, run) == everything & paths(patches, "train") != set()

@@ -34,7 +34,7 @@ def compare(
         rows = [
             row
             for row in dataset.part(part)
-            if all(trial.exposure.held_out.get(row.content) == part and not trial.excludes(row) for trial in trials)
+            if all((row.content, part) in trial.exposure.held_out and not trial.excludes(row) for trial in trials)
         ]
         if not rows:
             raise InputError(

@@ -8,7 +8,7 @@ from curate.files import read_log, sha256
 from curate.groups.videos import video_of
 from curate.manifest import Manifest, read_manifest
 from curate.project import Project
-from curate.rows import Part, Row
+from curate.rows import PARTS, Part, Row
 from curate.splitting import history
 from curate.traces import Trace, resembling
 from curate.workspace import open_workspace
@@ -21,7 +21,7 @@ class Exposure:
 
     images: set[str]  # trained on
     scenes: set[str | None]
-    held_out: dict[str, Part]  # the part that each other image had in the run
+    held_out: set[tuple[str, Part]]  # the other images, with the part that they had in the run
     leaks_by_design: bool  # the run and the dataset are split by the same method, one that ignores groups
 
     def knows_scene(self, row: Row) -> bool:
@@ -33,34 +33,45 @@ class Exposure:
 
 def find_exposure(run: Run, dataset: Manifest) -> Exposure:
     """Covers the run, and the runs beside it whose weights it started from."""
-    manifests = [read_manifest(ancestor.folder) for ancestor in _lineage(run)]
-    present = {row.content for row in dataset.rows}
-    images, scenes, held_out = set[str](), set[str | None](), dict[str, Part]()
-    for then in reversed(manifests):
-        gone = [row for row in then.exported if row.content not in present]
-        copies = _copies(gone, then, dataset, run)
-        parts = [(row.content, row.split) for row in then.exported if row.split] + list(copies)
-        images |= {content for content, part in parts if part == "train"}
-        held_out = {content: part for content, part in parts if part != "train"}
-        # An image that has gone links nothing any more, so the run's own record has to say what its scene was.
-        lost = [row for row in gone if row.split == "train"]
-        lost_groups, lost_videos = {row.group for row in lost}, set(map(video_of, lost)) - {None}
-        witnesses = images | {row.content for row in then.rows if row.group in lost_groups}
-        scenes |= {row.group for row in dataset.rows if row.content in witnesses or video_of(row) in lost_videos}
-    return Exposure(images, scenes, held_out, manifests[0].header.method == dataset.header.method != "groups")
+    then, present = read_manifest(run.folder), {row.content for row in dataset.rows}
+    gone = [row for row in then.exported if row.content not in present]
+    parts = {(row.content, row.split) for row in then.exported if row.split}
+    parts.update(_replacements(gone, then, dataset, run))
+    # Which of two copies is the one that is kept may have changed.
+    was_copied, stands_for = _duplicates(then), _duplicates(dataset)
+    parts |= {(copy, part) for copy, kept in was_copied for part in PARTS if (kept, part) in parts}
+    parts |= {(kept, part) for copy, kept in stands_for for part in PARTS if (copy, part) in parts}
+    images = {content for content, part in parts if part == "train"}
+
+    # An image that has gone links nothing any more, so the run's own record has to say what its scene was.
+    lost = [row for row in gone if row.split == "train"]
+    lost_groups, lost_videos = {row.group for row in lost}, set(map(video_of, lost)) - {None}
+    witnesses = images | {row.content for row in then.rows if row.group in lost_groups}
+    scenes = {row.group for row in dataset.rows if row.content in witnesses or video_of(row) in lost_videos}
+
+    if parent := _parent(run):
+        inherited = find_exposure(parent, dataset)
+        images, scenes = images | inherited.images, scenes | inherited.scenes
+    held_out = {(content, part) for content, part in parts if content not in images}
+    return Exposure(images, scenes, held_out, then.header.method == dataset.header.method != "groups")
 
 
-def _lineage(run: Run) -> Iterator[Run]:
-    yield run
+def _parent(run: Run) -> Run | None:
     if start := run.settings().weights_sha256:
-        for other in map(Run, sorted(run.folder.resolve().parent.iterdir())):
+        home = run.folder.resolve()
+        for other in (Run(folder) for folder in sorted(home.parent.iterdir()) if folder != home):
             if other.best_path.is_file() and sha256(other.best_path.read_bytes()) == start:
-                if not other.folder.samefile(run.folder):
-                    yield from _lineage(other)
-                return
+                return other
+    return None
 
 
-def _copies(gone: list[Row], then: Manifest, now: Manifest, run: Run) -> Iterator[tuple[str, Part]]:
+def _duplicates(manifest: Manifest) -> list[tuple[str, str]]:
+    """The content of each duplicate, and that of the image kept in its place."""
+    contents = {row.name: row.content for row in manifest.exported}
+    return [(row.content, contents[row.duplicate_of]) for row in manifest.rows if row.duplicate_of in contents]
+
+
+def _replacements(gone: list[Row], then: Manifest, now: Manifest, run: Run) -> Iterator[tuple[str, Part]]:
     """The new contents that show the picture of a file that has gone, each with the part that the file had."""
     known = {row.content for row in then.rows}
     new = [row for row in now.rows if row.readable and row.content not in known]
@@ -75,8 +86,8 @@ def _copies(gone: list[Row], then: Manifest, now: Manifest, run: Run) -> Iterato
             for trace, index in resembling(list(traces.values()), inventory):
                 if (content := inventory.rows[index].content) not in known:
                     yield content, parts[trace.content]
-    untraced = {row.phash: parts[row.content] for row in gone if row.content not in traces}
-    yield from ((row.content, untraced[row.phash]) for row in new if row.phash in untraced)
+    untraced = {(row.phash, row.split) for row in gone if row.content not in traces}
+    yield from ((row.content, part) for row in new for part in PARTS if (row.phash, part) in untraced)
 
 
 def _traces(project: Path) -> list[Trace]:

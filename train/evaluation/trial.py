@@ -56,7 +56,7 @@ class Trial:
                 f"The {self.dataset.header.method} split leaks: {leaking:,} of {counted(len(rows), 'image')} show a "
                 f"scene that {name} trained on. These scores do not hold for new scenes."
             )
-        if part == "test" and (tuned := sum(self.exposure.held_out.get(row.content) == "val" for row in rows)):
+        if part == "test" and (tuned := sum((row.content, "val") in self.exposure.held_out for row in rows)):
             yield f"{tuned:,} of these images were in val when {name} trained, and helped to choose its epoch."
         if self.threshold == FALLBACK_THRESHOLD:
             yield f"No detection of {name} on val is right, so its threshold is the default, {FALLBACK_THRESHOLD}."

@@ -100,10 +100,12 @@ def read_recipe(path: Path) -> Recipe:
     return _typed(document, Recipe, str(path))
 
 
-def recipe_file(recipe: Recipe, path: Path) -> dict[str, bytes]:
-    """The file to commit if the recipe has changed. People's comments are kept."""
-    if path.exists() and read_recipe(path) == recipe:
+def recipe_file(recipe: Recipe, as_read: Recipe, path: Path) -> dict[str, bytes]:
+    """The file to commit if a command has changed the recipe. People's comments are kept."""
+    if recipe == as_read:
         return {}
+    if read_recipe(path) != as_read:
+        raise InputError(f"{path} was edited while this command ran. Nothing was changed; run the command again.")
     before = as_text(path.read_bytes(), path) if path.exists() else ""
     return {path.name: dump_yaml(msgspec.json.decode(msgspec.json.encode(recipe)), over=before).encode()}
 

@@ -30,6 +30,7 @@ class Workspace:
     project: Project
     pipeline: Pipeline
     previous: Manifest | None
+    stored_recipe: Recipe  # before the command's options
 
     @cached_property
     def inputs_sha256(self) -> str:
@@ -91,7 +92,7 @@ class Workspace:
         self.commit(Manifest(self.project.root, header, found).files())
 
     def commit(self, files: dict[str, bytes]) -> None:
-        self.project.commit(files | recipe_file(self.pipeline.recipe, self.project.recipe))
+        self.project.commit(files | recipe_file(self.pipeline.recipe, self.stored_recipe, self.project.recipe))
 
 
 @contextmanager
@@ -101,7 +102,8 @@ def open_workspace(folder: StrPath, revise: Callable[[Recipe], Recipe] = lambda 
     if not (project.manifests.exists() or revise(Recipe()).sources):
         raise _no_sources(project)
     with project.exclusively():
-        previous, recipe = project.read_manifest(), revise(read_recipe(project.recipe))
+        previous, stored = project.read_manifest(), read_recipe(project.recipe)
+        recipe = revise(stored)
         if not recipe.sources:
             raise _no_sources(project)
         decisions = read_decisions(project)
@@ -110,7 +112,7 @@ def open_workspace(folder: StrPath, revise: Callable[[Recipe], Recipe] = lambda 
             closing(Cache(project.cache)) as cache,
             take_inventory(recipe, project.root, cache) as inventory,
         ):
-            yield Workspace(project, Pipeline(recipe, decisions, inventory, cache), previous)
+            yield Workspace(project, Pipeline(recipe, decisions, inventory, cache), previous, stored)
 
 
 def _no_sources(project: Project) -> InputError:

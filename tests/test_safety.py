@@ -12,7 +12,9 @@ import pytest
 
 import curate
 from curate import InputError
+from curate.recipe import changed
 from curate.verification import open_dataset
+from curate.workspace import open_workspace
 from tests.helpers import command, rows_of, run, scene, snapshot, stills, write_files, yolo_source
 
 RESPLIT = ("split", "--fresh", "--seed", "5")
@@ -116,6 +118,15 @@ def test_two_commands_at_once_both_take_effect(project, tmp_path):
     processes = [subprocess.Popen(command(project, "ingest", source)) for source in sources]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert len(rows_of(project)) == 15
+
+
+def test_an_edit_of_the_recipe_during_a_command_is_not_overwritten(small):
+    recipe = small / "data_manifests/sources.yaml"
+    with open_workspace(small, lambda stored: changed(stored, distance=4)) as workspace:
+        recipe.write_text(recipe.read_text() + "    synthetic: true\n")
+        with pytest.raises(InputError, match="edited while"):
+            workspace.commit({})
+    assert "synthetic" in recipe.read_text()
 
 
 def test_a_split_says_so_while_a_trainer_reads_the_dataset(small):

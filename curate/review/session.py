@@ -112,7 +112,7 @@ class Session:
     def _workspace(self) -> Iterator[Workspace]:
         with _locked(self.project) as cache:
             pipeline = Pipeline(self._recipe, read_decisions(self.project), self.inventory, cache)
-            yield Workspace(self.project, pipeline, self.project.read_manifest())
+            yield Workspace(self.project, pipeline, self.project.read_manifest(), pipeline.recipe)
 
     def _left(self, cases: list[Case], actions: list[Action]) -> list[Case]:
         answered = {case.id for action in actions for case in action.cases}

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from train.asca.blocks import FWAMSConv, FWSCSAttention
+from train.asca.yolo.parts import DynamicSpatialAttention
 
 
 def convolve(image, kernel, stride):
@@ -82,3 +83,13 @@ def test_attention_passes_a_flat_channel_and_its_gradient():
 
     assert torch.equal(y, x)
     assert torch.equal(x.grad, torch.ones_like(x))
+
+
+def test_dynamic_attention_filters_each_image_with_its_own_kernel():
+    torch.manual_seed(0)
+    block, images = DynamicSpatialAttention(4).requires_grad_(False), torch.randn(2, 4, 5, 6)
+
+    for image, result in zip(images, block(images), strict=True):
+        kernel = block.kernel(image.mean((1, 2))).view(3, 3)
+        gate = torch.tensor(convolve(image.mean(0).tolist(), kernel.tolist(), stride=1)).sigmoid()
+        torch.testing.assert_close(result, image * gate)

@@ -14,7 +14,7 @@ Momentum = Annotated[float, Meta(gt=0, lt=1)]
 Degrees = Annotated[float, Meta(ge=0, le=180)]
 Network = Literal["yolo26n", "yolov5n", "yolov8n", "yolov10n", "yolo11n", "yolo12n", "rtdetr-l"]
 Conv = Literal["fwamsconv", "stock", "dwconv", "ghostconv", "pconv"]
-Attention = Literal["fwscsattention", "stock", "cbam"]
+Attention = Literal["fwscsattention", "stock", "cbam", "dsa"]
 Loss = Literal["fwasiou", "stock", "sdiou", "siou", "wiou", "mpdiou"]
 Stem = Literal["colour", "literal"]
 Start = Literal["random", "fitted"]
@@ -33,7 +33,7 @@ _TABLE_5 = (
 # The paper's comparisons. Each begins with its baseline.
 TABLES = {
     2: ("yolo26n", *(f"yolo26n+{conv}" for conv in ("dwconv", "ghostconv", "pconv", "fwamsconv"))),
-    3: ("yolo26n", "yolo26n+cbam", "yolo26n+fwscsattention"),
+    3: ("yolo26n", "yolo26n+cbam", "yolo26n+dsa", "yolo26n+fwscsattention"),
     4: ("yolo26n", *(f"yolo26n+{loss}" for loss in ("sdiou", "siou", "wiou", "mpdiou", "fwasiou"))),
     5: ("yolo26n", *(f"yolo26n+{parts}" for parts in _TABLE_5), "asca"),
     6: (*get_args(Network), "asca"),

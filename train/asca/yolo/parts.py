@@ -34,13 +34,30 @@ class PinwheelConv(nn.Module):
         return self.mix(torch.cat(strips, dim=1))
 
 
+class DynamicSpatialAttention(nn.Module):
+    """Gates each pixel by the mean over channels, filtered with a 3 x 3 kernel that is computed from the image."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.kernel = nn.Sequential(nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, 9))
+
+    def forward(self, x: Tensor) -> Tensor:
+        kernels = self.kernel(x.mean(dim=(2, 3))).view(-1, 1, 3, 3)
+        filtered = nn.functional.conv2d(x.mean(dim=1), kernels, padding=1, groups=len(x))  # Images act as channels.
+        return x * filtered.sigmoid()[:, None]
+
+
 CONVS: dict[str, Callable[[int, int, int], nn.Module]] = {
     "fwamsconv": FWAMSConv,
     "dwconv": lambda in_channels, out_channels, stride: DWConv(in_channels, out_channels, 3, stride),
     "ghostconv": lambda in_channels, out_channels, stride: GhostConv(in_channels, out_channels, 3, stride),
     "pconv": PinwheelConv,
 }
-ATTENTIONS: dict[str, Callable[[int], nn.Module]] = {"fwscsattention": lambda _channels: FWSCSAttention(), "cbam": CBAM}
+ATTENTIONS: dict[str, Callable[[int], nn.Module]] = {
+    "fwscsattention": lambda _channels: FWSCSAttention(),
+    "cbam": CBAM,
+    "dsa": DynamicSpatialAttention,
+}
 OVERLAPS: dict[str, Callable[[], Overlap]] = {
     "fwasiou": lambda: fwasiou,
     "sdiou": lambda: sdiou,

@@ -102,21 +102,21 @@ def match(samples: Sequence[Sample], classes: int, size: Size = ANY_SIZE) -> Mat
 
 def partners(sample: Sample, preferred: Mask | bool = True) -> Integers:
     """For each detection and each of `IOUS`, the true box that it takes: the closest free one of its class."""
-    overlap = overlaps(sample)
-    partner = np.full((len(overlap), len(IOUS)), NO_PARTNER)
-    free = np.ones((len(IOUS), overlap.shape[1]), bool)
-    for detection in np.flatnonzero((overlap >= IOUS[0]).any(axis=1)):
-        merit = (overlap[detection] + preferred) * (free & (overlap[detection] >= IOUS[:, None]))
+    shared = shared_areas(sample)
+    iou = shared / (sample.found.area[:, None] + sample.true.area - shared)
+    partner = np.full((len(iou), len(IOUS)), NO_PARTNER)
+    free = np.ones((len(IOUS), iou.shape[1]), bool)
+    for detection in np.flatnonzero((iou >= IOUS[0]).any(axis=1)):
+        merit = (iou[detection] + preferred) * (free & (iou[detection] >= IOUS[:, None]))
         levels = np.flatnonzero(merit.any(axis=1))
         partner[detection, levels] = taken = merit[levels].argmax(axis=1)
         free[levels, taken] = False
     return partner
 
 
-def overlaps(sample: Sample) -> Floats:
-    """The IoU of each detection with each true box, or 0 where their classes differ."""
+def shared_areas(sample: Sample) -> Floats:
+    """Of each detection with each true box, or 0 where their classes differ."""
     true, found = sample
     near = np.maximum(found.xyxy[:, None, :2], true.xyxy[:, :2])
     far = np.minimum(found.xyxy[:, None, 2:], true.xyxy[:, 2:])
-    shared = (far - near).clip(min=0).prod(axis=2)
-    return np.asarray(shared / (found.area[:, None] + true.area - shared) * (found.label[:, None] == true.label))
+    return np.asarray((far - near).clip(min=0).prod(axis=2) * (found.label[:, None] == true.label))

@@ -5,29 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from train.evaluation.matching import IOUS, NO_PARTNER, Sample, overlaps, partners
+from train.evaluation.matching import NO_PARTNER, Sample, partners, shared_areas
 
 
 class Mistake(NamedTuple):
     image: int
     box: int  # among the image's true boxes for a miss, and among its detections for a false alarm
-    overlap: float  # the highest IoU with a box of the other kind: above 0, the object was seen and badly framed
     severity: float
 
 
 def find_mistakes(samples: Sequence[Sample], threshold: float) -> tuple[list[Mistake], list[Mistake]]:
     """Misses and false alarms, the worst first.
 
-    A miss is worse the larger it is, and a false alarm the more confident. Either is excused by its overlap.
+    A miss is worse the larger it is, and a false alarm the more confident. Either is excused as far as it lies
+    inside or around a box of the other kind: then the object was seen, and only framed differently.
     """
     misses, false_alarms = [], []
     for image, (true, found) in enumerate(samples):
         sample = Sample(true, found.take(found.confidence >= threshold))
-        partner, overlap = partners(sample)[:, 0], overlaps(sample)
+        partner, smaller = partners(sample)[:, 0], np.minimum(sample.found.area[:, None], true.area)
+        apart = 1 - np.divide(shared_areas(sample), smaller, out=np.zeros_like(smaller), where=smaller > 0)
         for box in np.setdiff1d(np.arange(len(true.label)), partner).tolist():
-            misses.append(_mistake(image, box, overlap[:, box].max(initial=0), true.area[box]))
+            misses.append(Mistake(image, box, true.area[box] * apart[:, box].min(initial=1)))
         for box in np.flatnonzero(partner == NO_PARTNER).tolist():
-            false_alarms.append(_mistake(image, box, overlap[box].max(initial=0), found.confidence[box]))
+            false_alarms.append(Mistake(image, box, found.confidence[box] * apart[box].min(initial=1)))
     for mistakes in (misses, false_alarms):
         mistakes.sort(key=lambda mistake: -mistake.severity)
     return misses, false_alarms
@@ -39,7 +40,3 @@ def one_for_each_group(mistakes: Sequence[Mistake], groups: Sequence[str | None]
     for mistake in mistakes:
         first.setdefault(groups[mistake.image], mistake)
     return list(first.values())
-
-
-def _mistake(image: int, box: int, overlap: float, weight: float) -> Mistake:
-    return Mistake(image, box, float(overlap), float(weight * max(1 - overlap / IOUS[0], 0)))

@@ -1,19 +1,17 @@
 """Shows that ASCA-YOLO learns: from random weights, it must fit a few real images to mAP50 above 0.8.
 
-WILDFIRE_DATA=FOLDER python benchmarks/overfit.py
+WILDFIRE_DATA=FOLDER python -m benchmarks.overfit
 
 FOLDER holds uav-wildfire.zip, a Roboflow YOLO export with the classes fire and smoke.
 """
 
-import os
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
-from zipfile import ZipFile
 
-import curate
+from benchmarks.uav_sample import make_project
 from curate.manifest import read_manifest
 from train.asca.training import train_asca
 from train.asca.yolo.dataset import ManifestDataset
@@ -33,28 +31,9 @@ class ScoresOnTrain(Trainer):
         return dataset
 
 
-def has_only_visible_boxes(label: bytes) -> bool:
-    sides = [float(side) for line in label.splitlines() for side in line.split()[3:]]
-    return min(sides, default=0) >= SMALLEST_SIDE
-
-
-def extract_sample(archive: Path, folder: Path) -> None:
-    """Images spread evenly over the sorted names, with their labels and data.yaml."""
-    with ZipFile(archive) as export:
-        names = export.namelist()
-        labels = sorted(name for name in names if Path(name).match("labels/*.txt"))
-        usable = [Path(name).stem for name in labels if has_only_visible_boxes(export.read(name))]
-        stems = {"data", *usable[:: len(usable) // IMAGES][:IMAGES]}
-        export.extractall(folder, [name for name in names if Path(name).stem in stems])
-
-
 def main() -> None:
     with TemporaryDirectory() as temporary:
-        source, project = Path(temporary, "source"), Path(temporary, "project")
-        extract_sample(Path(os.environ["WILDFIRE_DATA"], "uav-wildfire.zip"), source)
-        project.mkdir()
-        curate.ingest([source], project=project)
-        curate.split(project=project)
+        project = make_project(Path(temporary), IMAGES, "groups", SMALLEST_SIDE)
         manifest = read_manifest(project)
         boxes = [len(manifest.yolo_boxes(row)) for row in manifest.part("train")]
         start = time.perf_counter()

@@ -26,3 +26,4 @@ def patches(split_patches, tmp_path):
 def patch_finder(monkeypatch):
     """Puts a detector whose answers are known in the place of every run's network."""
     monkeypatch.setattr("train.evaluation.network.load_model", PatchFinder)
+    monkeypatch.setattr("train.evaluation.resampling.RESAMPLES", 100)  # For speed.

@@ -36,7 +36,7 @@ def test_exact_boxes_score_one_in_any_class_order(patches):
 
 
 def test_boxes_follow_a_resized_export(patches):
-    curate.split(project=patches, resize=384)
+    curate.split(project=patches, resize=192)
     assert evaluate("first", project=patches).map50_95 > 0.99
 
 

@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 import numpy as np
 from msgspec import Struct
-from scipy.special import stdtrit  # type: ignore[import-untyped]
+from scipy.special import stdtrit
 
 from curate.rows import Part
 from curate.tables import write_table

@@ -25,6 +25,7 @@ bench: .venv/installed
 	"$(BIN)/python" -m benchmarks.curation_speed
 	"$(BIN)/python" -m benchmarks.scene_recall
 	"$(BIN)/python" -m benchmarks.split_balance
+	"$(BIN)/python" -m benchmarks.training_speed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

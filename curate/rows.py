@@ -74,8 +74,13 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         return self.phash is not None
 
     @property
+    def instances(self) -> list[str]:
+        """The class of each box, or the image's one class."""
+        return [self.label] if self.label else [box.label for box in self.boxes]
+
+    @property
     def classes(self) -> set[str]:
-        return {self.label} if self.label else {box.label for box in self.boxes}
+        return set(self.instances)
 
     def labels_agree(self, other: "Row") -> bool:
         return self.label == other.label and boxes_agree(self.boxes, other.boxes)

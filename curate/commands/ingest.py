@@ -158,9 +158,7 @@ def _as_recorded(path: Path, root: Path) -> str:
 
 def _summarise(rows: list[Row], facts: SourceFacts, notes: list[str]) -> SourceSummary:
     kept = [row for row in rows if row.status == "kept"]
-    labels = Counter(
-        label for row in kept for label in ([row.label] if row.label else [box.label for box in row.boxes])
-    )
+    labels = Counter(label for row in kept for label in row.instances)
     notes = [*notes, *_labelling_gaps([row for row in kept if row.boxes], facts.labels)]
     faulty = [row for row in rows if row.status in ("bad-labels", "corrupt", "too-large")]
     notes += [f"{row.status}: {row.source_path}: {row.reason}" for row in faulty[:EXAMPLES]]

@@ -119,7 +119,7 @@ def _problem(groups: list[Group], rows: list[Row], recipe: Recipe) -> Problem:
     classes, sources = recipe.classes, list(recipe.sources)
 
     def quantities(row: Row) -> list[int]:
-        labels = [row.label] if row.label else [box.label for box in row.boxes]
+        labels = row.instances
         small = sum(box.is_small(row.width, row.height) for box in row.boxes)
         return [1, *map(labels.count, classes), small, not labels, *(row.source == name for name in sources)]
 

@@ -16,7 +16,7 @@ def count_parts(rows: Sequence[Row], classes: Sequence[str]) -> dict[Part, PartC
     counts = {}
     for part in PARTS:
         members = [row for row in rows if row.split == part]
-        labels = Counter(row.label for row in members) + Counter(box.label for row in members for box in row.boxes)
+        labels = Counter(label for row in members for label in row.instances)
         counts[part] = PartCounts(
             images=len(members),
             groups=len({row.group for row in members}),

@@ -4,10 +4,12 @@ import click
 
 from curate.terminal import Program, project_option
 from train.asca import cli as asca
+from train.deploy import cli as deploy
 from train.evaluation import cli as evaluation
+from train.wavelet import cli as wavelet
 
 
-@click.group(cls=Program, commands=[*asca.COMMANDS, *evaluation.COMMANDS])
+@click.group(cls=Program, commands=[*asca.COMMANDS, *wavelet.COMMANDS, *evaluation.COMMANDS, *deploy.COMMANDS])
 @project_option
 def main() -> None:
-    """Train and score fire and smoke detectors on a dataset made by `curate`."""
+    """Train, score and deploy fire and smoke detectors on a dataset made by `curate`."""

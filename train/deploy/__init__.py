@@ -1,0 +1,1 @@
+"""A trained run as a small file, and prediction with it."""

@@ -1,0 +1,1 @@
+"""The fire / no-fire classifier on wavelet sub-bands."""

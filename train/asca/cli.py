@@ -99,7 +99,7 @@ def _training_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--start",
     type=click.Choice(get_args(Start)),
-    help="Fit the new convolutions to the layers that they replace, before training.  [default: random]",
+    help="Fit the new convolutions to the stock ones first; distilled also learns from them.  [default: random]",
 )
 @_training_options
 @json_option

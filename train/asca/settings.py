@@ -17,7 +17,7 @@ Conv = Literal["fwamsconv", "stock", "dwconv", "ghostconv", "pconv"]
 Attention = Literal["fwscsattention", "stock", "cbam", "dsa"]
 Loss = Literal["fwasiou", "stock", "sdiou", "siou", "wiou", "mpdiou"]
 Stem = Literal["colour", "literal"]
-Start = Literal["random", "fitted"]
+Start = Literal["random", "fitted", "distilled"]
 
 PARTS = {"conv": Conv, "attention": Attention, "loss": Loss, "stem": Stem, "start": Start}
 MODELS = ("asca", *get_args(Network))
@@ -46,7 +46,8 @@ class Variant(Struct, frozen=True, forbid_unknown_fields=True):
     The `colour` stem keeps YOLO26's first layer. The `literal` one replaces that layer too, as the paper's
     words imply, and FWAMSConv then squeezes red, green and blue into one channel.
 
-    The new convolutions `start` at random, as in the paper, or fitted to the layers that they replace.
+    The new convolutions `start` at random, as in the paper, or fitted to the layers that they replace. A
+    `distilled` network is fitted too, and then trains with the stock one as its teacher.
     """
 
     conv: Conv = "fwamsconv"

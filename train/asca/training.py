@@ -85,7 +85,7 @@ def train_asca(
         model = build_model(settings.classes, variant, recipe)
         parameters = model.count_parameters()
         transferred = transfer_weights(start, model) if start else 0.0
-        stock = load_stock(start, model) if variant.start == "fitted" else None
+        stock = None if variant.start == "random" else load_stock(start, model)
         folder = Path(project, "runs", name)
         with open_run(folder, settings, dataset) if IS_LEADER else nullcontext(Run(folder)) as run:
             wait_for_all()

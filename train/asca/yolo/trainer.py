@@ -22,7 +22,7 @@ from train.asca.yolo import CPU_THREADS
 from train.asca.yolo.cpu import keep_freed_memory, lean_musgd
 from train.asca.yolo.dataset import ManifestDataset
 from train.asca.yolo.model import Detector
-from train.asca.yolo.start import STEPS, fit_convs
+from train.asca.yolo.start import STEPS, DistillingCriterion, fit_convs
 from train.asca.yolo.validator import Validator
 
 
@@ -51,7 +51,7 @@ def choose_device(name: str | None, amp: bool) -> torch.device:
 class Trainer(DetectionTrainer):
     """Trains `model` by the run's recipe, from the run's checkpoint if it has one.
 
-    Given the `stock` network, a new run first fits its convolutions to that one's.
+    Given the `stock` network, a new run first fits its convolutions to that one's, which may then teach it.
     """
 
     model: Any
@@ -71,7 +71,7 @@ class Trainer(DetectionTrainer):
         workers: int,
         stock: Detector | None = None,
     ) -> None:
-        self.stock = stock
+        self.stock = stock and stock.to(device)
         self.monitor = monitor
         self.manifest = manifest
         self.run = run
@@ -136,7 +136,7 @@ class Trainer(DetectionTrainer):
 
     def _fit_convs(self, stock: Detector) -> None:
         batches = (self.preprocess_batch(batch)["img"] for _ in count() for batch in self.train_loader)
-        explained = fit_convs(self.detector, stock.to(self.device), batches, STEPS)
+        explained = fit_convs(self.detector, stock, batches, STEPS)
         self.train_loader.reset()
         self.monitor.say(f"Fitted the new convolutions: they explain {explained:.0%} of the stock layers' variance")
 
@@ -172,6 +172,10 @@ class Trainer(DetectionTrainer):
         return True
 
     def resume_training(self, ckpt: None) -> None:
+        """Ultralytics calls this last in its set-up, also for a new run."""
+        self.detector.criterion = self.detector.init_criterion()
+        if self.stock and self.detector.variant.start == "distilled":
+            self.detector.criterion = DistillingCriterion(self.detector.criterion, self.stock)
         if self.checkpoint is None:
             return
         state, position = self.checkpoint
@@ -184,7 +188,6 @@ class Trainer(DetectionTrainer):
         indices = {name.partition(".")[0] for name in _under("optimizer", state)}
         buffers = {int(index): _under(f"optimizer.{index}", state) for index in indices}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": buffers})
-        self.detector.criterion = self.detector.init_criterion()
         if self.detector.end2end:  # Each epoch moves weight from one branch of the loss to the other.
             for _ in range(position.epochs_done):
                 self.detector.criterion.update()

@@ -7,10 +7,7 @@ import click
 
 from curate.terminal import Summary, json_option, show
 from train.extras import train_extra
-
-device_option = click.option(
-    "--device", metavar="DEVICE", help="cpu, mps or a GPU's number.  [default: a GPU if there is one]"
-)
+from train.options import device_option as device_option
 
 
 @click.command("eval")

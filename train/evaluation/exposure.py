@@ -12,7 +12,7 @@ from curate.rows import PARTS, Part, Row
 from curate.splitting import history
 from curate.traces import Trace, resembling
 from curate.workspace import open_workspace
-from train.asca.run import Run
+from train.runs import RunFolder
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Exposure:
         return row.content in self.images or (self.knows_scene(row) and not self.leaks_by_design)
 
 
-def find_exposure(run: Run, dataset: Manifest) -> Exposure:
+def find_exposure(run: RunFolder, dataset: Manifest) -> Exposure:
     """Covers the run, and the runs beside it whose weights it started from."""
     then, present = read_manifest(run.folder), {row.content for row in dataset.rows}
     gone = [row for row in then.exported if row.content not in present]
@@ -56,10 +56,10 @@ def find_exposure(run: Run, dataset: Manifest) -> Exposure:
     return Exposure(images, scenes, held_out, then.header.method == dataset.header.method != "groups")
 
 
-def _parent(run: Run) -> Run | None:
-    if start := run.settings().weights_sha256:
+def _parent(run: RunFolder) -> RunFolder | None:
+    if start := run.origin().weights_sha256:
         home = run.folder.resolve()
-        for other in (Run(folder) for folder in sorted(home.parent.iterdir()) if folder != home):
+        for other in (RunFolder(folder) for folder in sorted(home.parent.iterdir()) if folder != home):
             if other.best_path.is_file() and sha256(other.best_path.read_bytes()) == start:
                 return other
     return None
@@ -71,7 +71,7 @@ def _duplicates(manifest: Manifest) -> list[tuple[str, str]]:
     return [(row.content, contents[row.duplicate_of]) for row in manifest.rows if row.duplicate_of in contents]
 
 
-def _replacements(gone: list[Row], then: Manifest, now: Manifest, run: Run) -> Iterator[tuple[str, Part]]:
+def _replacements(gone: list[Row], then: Manifest, now: Manifest, run: RunFolder) -> Iterator[tuple[str, Part]]:
     """The new contents that show the picture of a file that has gone, each with the part that the file had."""
     known = {row.content for row in then.rows}
     new = [row for row in now.rows if row.readable and row.content not in known]

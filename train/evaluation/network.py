@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
-from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -11,9 +10,8 @@ import torch
 from msgspec import Struct
 
 from curate.arrays import Bytes
-from curate.errors import InputError
 from curate.files import StrPath
-from curate.phrases import some_of
+from train import runs
 from train.asca.run import Run
 from train.asca.training import load_model
 from train.asca.yolo import CPU_THREADS
@@ -36,14 +34,7 @@ class Cost(Struct, frozen=True, kw_only=True):
 
 
 def find_run(run: StrPath, project: StrPath) -> Run:
-    """By its folder, or by its name in the project's `runs/`."""
-    runs = Path(project, "runs")
-    for found in map(Run, (Path(project, run), Path(run), runs / run)):
-        if found.settings_path.is_file():
-            return found
-    names = sorted(folder.name for folder in runs.glob("*") if Run(folder).settings_path.is_file())
-    remedy = f"Name one of {some_of(names, 8)}." if names else "Train one with `train asca --manifest`."
-    raise InputError(f"There is no run at {run} or in {runs}. {remedy}")
+    return Run(runs.find_run(run, project).folder)
 
 
 class Network:

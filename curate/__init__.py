@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from curate.errors import InputError as InputError
 
 if TYPE_CHECKING:
+    from curate.cluster import use_cluster as use_cluster
     from curate.commands.adopt import adopt as adopt
     from curate.commands.audit import audit as audit
     from curate.commands.dedupe import dedupe as dedupe
@@ -37,6 +38,7 @@ _MODULES = {
     "serve_review": "commands.review",
     "split": "commands.split",
     "status": "commands.status",
+    "use_cluster": "cluster",
     "verify": "commands.verify",
     "why": "commands.links",
     "write_queue": "commands.review",

@@ -28,6 +28,16 @@ def _parse_map(_context: click.Context, _option: click.Parameter, entries: tuple
     return mapping
 
 
+def _join_cluster(context: click.Context, _option: click.Parameter, address: str | None) -> None:
+    if address is not None:
+        context.with_resource(curate.use_cluster(address))
+
+
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", callback=_join_cluster, expose_value=False, help="Work on this Dask cluster."
+)
+
+
 @click.group(cls=Program)
 @click.version_option(package_name="wildfire-curate")
 @project_option
@@ -50,6 +60,7 @@ def main() -> None:
 @click.option("--scene-table", type=PATH, metavar="CSV", help="A table with the columns file and scene.")
 @click.option("--scene-pattern", metavar="REGEX", help="Finds the scene in a file's path.")
 @click.option("--min-side", type=int, metavar="PIXELS", help="Drop smaller images. [default: 32]")
+@scheduler_option
 @json_option
 def ingest(as_json: bool, **options: Any) -> None:
     """Add folders, zips or videos, or read the recorded ones again."""
@@ -63,6 +74,7 @@ def ingest(as_json: bool, **options: Any) -> None:
 @click.option("--no-browser", is_flag=True, help="Only print the review page's address.")
 @click.option("--write-queue", type=PATH, metavar="CSV", help="Write what awaits review to a table.")
 @click.option("--read-verdicts", type=PATH, metavar="CSV", help="Take in that table, filled in.")
+@scheduler_option
 @json_option
 def dedupe(
     distance: int | None,
@@ -101,6 +113,7 @@ def dedupe(
     default="groups",
     help="The last two leak, and are for comparison. [default: groups]",
 )
+@scheduler_option
 @json_option
 def split(as_json: bool, **options: Any) -> None:
     """Find the scenes, deal them whole to the parts, and write dataset/."""
@@ -125,6 +138,7 @@ def report(page: Path, as_json: bool) -> None:
 @main.command()
 @click.argument("dataset", type=PATH)
 @click.option("--page", type=PATH, default="audit.html", show_default=True, help="Where to show the leaks.")
+@scheduler_option
 @json_option
 def audit(dataset: Path, page: Path, as_json: bool) -> None:
     """Find the leaks in a dataset that is already split. Exits 1 if there are any."""

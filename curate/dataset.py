@@ -43,13 +43,13 @@ def label_name(row: Row) -> str:
     return "labels/" + image_name(row).removeprefix("images/").rpartition(".")[0] + ".txt"
 
 
-def plan_dataset(manifest: Manifest, read: Callable[[Row], bytes]) -> dict[str, Planned]:
-    """Every file, by its name in `dataset/`. `read` gives a row's source file, and is called only to make one."""
+def plan_dataset(manifest: Manifest, reader: Callable[[Row], Callable[[], bytes]]) -> dict[str, Planned]:
+    """Every file, by its name in `dataset/`. A row's `reader` is run only to make its file."""
     header = manifest.header
     plan = {
         image_name(row): Planned(
             row.content + (f" at {header.resize}" if header.resize else ""),
-            partial(_image_file, row, read, header.resize),
+            partial(_image_file, row, reader(row), header.resize),
         )
         for row in manifest.exported
     }
@@ -66,8 +66,8 @@ def plan_dataset(manifest: Manifest, read: Callable[[Row], bytes]) -> dict[str, 
     return plan
 
 
-def _image_file(row: Row, read: Callable[[Row], bytes], side: int | None) -> bytes:
-    data, suffix = read(row), "." + image_name(row).rpartition(".")[2]
+def _image_file(row: Row, read: Callable[[], bytes], side: int | None) -> bytes:
+    data, suffix = read(), "." + image_name(row).rpartition(".")[2]
     if side and (row.width, row.height) != (side, side):
         left, top, width, height = Letterbox.fit(row.width, row.height, side)
         square = np.full((side, side, 3), PADDING_GREY, np.uint8)

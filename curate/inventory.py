@@ -26,7 +26,10 @@ class Inventory:
         return self.scans[self.rows[index].content]
 
     def read(self, row: Row) -> bytes:
-        return self.sources[row.source].media.read(row)
+        return self.reader(row)()
+
+    def reader(self, row: Row) -> Callable[[], bytes]:
+        return self.sources[row.source].media.reader(row)
 
 
 @contextmanager

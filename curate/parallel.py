@@ -1,4 +1,4 @@
-"""Runs per-image work on every core.
+"""Runs per-image work on every core, or on a cluster.
 
 Threads suffice, since decoding, hashing and OpenCV release the GIL, and unlike processes they cost nothing to start.
 """
@@ -8,7 +8,10 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from contextvars import ContextVar
+from functools import partial
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -18,6 +21,10 @@ from curate.terminal import progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+AHEAD_PER_WORKER = 8
+cluster_map: ContextVar[Mapper | None] = ContextVar("cluster_map", default=None)
 
 
 def worker_count() -> int:
@@ -39,18 +46,45 @@ def single_threaded_libraries() -> Iterator[None]:
         cv2.setNumThreads(before)
 
 
-def parallel_map(function: Callable[[Item], Result], items: Collection[Item], title: str = "") -> Iterable[Result]:
-    """Like `map`, in order. It runs only a little ahead of its reader, so memory is bounded and Ctrl-C is prompt."""
+def parallel_map(
+    function: Callable[[Item], Result], items: Collection[Item], title: str = "", batch: int = 1
+) -> Iterable[Result]:
+    """Like `map`, on this machine. Give a `batch` if one item is less work than handing it to a thread."""
+    workers = worker_count()
+    results = ordered_map(partial(apply_to_all, function), batches(items, batch), workers, AHEAD_PER_WORKER * workers)
+    return progress(chain.from_iterable(results), len(items), title)
 
-    def results() -> Iterator[Result]:
-        workers = worker_count()
-        pending: deque[Future[Result]] = deque()
-        with ThreadPoolExecutor(workers) as pool:
-            for item in items:
-                pending.append(pool.submit(function, item))
-                if len(pending) > 8 * workers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
 
-    return progress(results(), len(items), title)
+def shared_map(function: Callable[[Item], Result], items: Iterable[Item], total: int, title: str) -> Iterable[Result]:
+    """Like `map`, on the cluster if one is in use. So the function, the items and the results must all pickle."""
+    workers = worker_count()
+    mapper = cluster_map.get() or partial(ordered_map, workers=workers, ahead=AHEAD_PER_WORKER * workers)
+    return progress(mapper(function, items), total, title)
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int
+) -> Iterator[Result]:
+    with ThreadPoolExecutor(workers) as pool:
+        yield from in_order((pool.submit(function, item) for item in items), ahead)
+
+
+def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    """Their results. Work is started only a little ahead of the reader, so memory is bounded and Ctrl-C is prompt."""
+    pending: deque[Future[Result]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def apply_to_all(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    return [function(item) for item in items]

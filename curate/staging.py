@@ -17,6 +17,7 @@ from curate.parallel import parallel_map
 from curate.phrases import some_of
 
 LEDGER_FILE, LEDGER_VERSION = ".written.json", 1
+FILES_AT_ONCE = 16
 
 
 class Planned(NamedTuple):
@@ -70,7 +71,9 @@ class StagedFolder:
             ledger = decode_versioned(text, Ledger, LEDGER_VERSION, ledger_path)
         names = sorted(set(_entries(self.path)) - {LEDGER_FILE}) if self.path.exists() else []
         ours = [name for name in names if name in plan or name in ledger.files]
-        hashes = parallel_map(lambda name: sha256((self.path / name).read_bytes()), ours, "Checking files")
+        hashes = parallel_map(
+            lambda name: sha256((self.path / name).read_bytes()), ours, "Checking files", FILES_AT_ONCE
+        )
         return Survey(names, dict(zip(ours, hashes, strict=True)), ledger.files)
 
     def stage(
@@ -123,7 +126,7 @@ class StagedFolder:
             return Written(sha256(data), plan[name].origin)
 
         names = sorted(plan)
-        ledger = Ledger(files=dict(zip(names, parallel_map(place, names, "Writing files"), strict=True)))
+        ledger = Ledger(files=dict(zip(names, parallel_map(place, names, "Writing files", FILES_AT_ONCE), strict=True)))
         (self._next / LEDGER_FILE).write_bytes(msgspec.json.encode(ledger))
 
     def _carry_over(self, name: str) -> None:

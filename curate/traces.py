@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from curate.arrays import Bytes, Integers
+from curate.duplicates.hamming import HammingIndex
 from curate.imaging.phash import ORIENTATIONS, SIDE, orientations
 from curate.imaging.scan import Scan
 from curate.inventory import Inventory
@@ -69,9 +70,11 @@ def _near(traces: Sequence[Trace], inventory: Inventory) -> Iterator[tuple[Trace
         return
     readable: Integers = np.flatnonzero([row.readable for row in inventory.rows])
     hashes = np.array([inventory.scan(index).hashes for index in readable], np.uint64).reshape(-1, ORIENTATIONS)
-    for trace in traces:
-        close = np.flatnonzero(np.bitwise_count(hashes ^ np.uint64(int(trace.phash, 16))) <= SEARCH_DISTANCE)
-        yield trace, readable[np.unique(close // ORIENTATIONS)].tolist()
+    traced = np.array([[int(trace.phash, 16)] for trace in traces], np.uint64)
+    for pairs in HammingIndex(hashes.ravel(), SEARCH_DISTANCE).search(traced):
+        queries, starts = np.unique(pairs.query, return_index=True)
+        for query, close in zip(queries, np.split(pairs.stored, starts)[1:], strict=True):
+            yield traces[query], readable[np.unique(close // ORIENTATIONS)].tolist()
 
 
 def _sketch(scan: Scan) -> Bytes:

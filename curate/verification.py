@@ -11,7 +11,7 @@ from curate.imaging.codec import SUFFIXES
 from curate.manifest import FOLDER, Manifest, find_manifest
 from curate.phrases import some_of
 from curate.project import Project
-from curate.rows import PARTS, Row
+from curate.rows import PARTS
 from curate.sources.tree import suffix_of
 
 
@@ -29,7 +29,7 @@ class Differences(NamedTuple):
 def find_differences(manifest: Manifest) -> Differences:
     if not manifest.header.counts:
         raise InputError(f"The project in {manifest.project} is not split yet. Run `curate split`.")
-    plan = plan_dataset(manifest, _no_source)
+    plan = plan_dataset(manifest, lambda row: _no_source)
     survey = Project(manifest.project).dataset.survey(plan)
     in_parts = tuple(f"{folder}{part}/" for folder in ("", "images/", "labels/") for part in PARTS)
     return Differences(
@@ -60,5 +60,5 @@ def open_dataset(path: StrPath = ".") -> Iterator[Manifest]:
         yield manifest
 
 
-def _no_source(row: Row) -> NoReturn:
-    raise AssertionError(f"checking {row.name} must not need its source")
+def _no_source() -> NoReturn:
+    raise AssertionError("checking a file must not need its source")

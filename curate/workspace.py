@@ -47,12 +47,17 @@ class Workspace:
     @cached_property
     def graph(self) -> Graph:
         """The pipeline's graph, with the links that the last split added to it."""
-        graph = self.pipeline.graph
+        self.pipeline.graph.add_all(self.late_links())
+        return self.pipeline.graph
+
+    def late_links(self) -> list[Link]:
+        """Those that only the last split's own audit found, between images that are still here."""
         position = {row.content: index for index, row in enumerate(self.pipeline.inventory.rows)}
-        for link in self.previous.header.late_links if self.previous else ():
-            if link.first in position and link.second in position:
-                graph.add(Link(position[link.first], position[link.second], link.kind, link.reason))
-        return graph
+        return [
+            Link(position[link.first], position[link.second], link.kind, link.reason)
+            for link in (self.previous.header.late_links if self.previous else ())
+            if link.first in position and link.second in position
+        ]
 
     def is_recorded(self, stage: Stage) -> bool:
         """Whether the manifest has this stage's result, or a later one's, for the present inputs."""

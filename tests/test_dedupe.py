@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 import curate
-from curate.duplicates.hamming import earlier_neighbours
+from curate.duplicates.hamming import MOST_MATCHES, HammingIndex
 from tests.helpers import encoded, rows_of, scene, yolo_source
 
 ORIGINAL = scene(1).resize((768, 512), Image.Resampling.LANCZOS)
@@ -25,16 +25,29 @@ def with_haze(image):
     return Image.composite(Image.new("RGB", image.size, "lightgrey"), image, veil)
 
 
-@pytest.mark.parametrize("distance", [0, 6, 12])
-def test_the_hamming_search_equals_brute_force(distance):
+@pytest.mark.parametrize(("count", "distance"), [(1, 6), (5, 6), (2500, 0), (2500, 1), (2500, 6), (900, 12), (300, 16)])
+def test_the_hamming_search_equals_brute_force(count, distance):
     rng = np.random.default_rng(distance)
-    flips = np.packbits(rng.random((400, 8, 64)) < 0.04 * rng.random((400, 1, 1)), axis=2).view(np.uint64)[..., 0]
-    hashes = rng.choice(rng.integers(2**64, size=40, dtype=np.uint64), (400, 8)) ^ flips
+    noise = rng.random((count, 8, 64)) < (distance + 2) / 100 * rng.random((count, 1, 1))
+    hashes = rng.choice(rng.integers(2**64, size=count // 8 + 1, dtype=np.uint64), (count, 8))
+    hashes ^= np.packbits(noise, axis=2).view(np.uint64)[..., 0]
     bits = np.bitwise_count(hashes[:, :, None] ^ hashes[:, 0])
-    expected = {(i, j) for i, j in np.argwhere(bits.min(axis=1) <= distance).tolist() if j < i}
-    found = list(earlier_neighbours(hashes, distance))
-    assert {(hit.position, j) for hit in found for j in hit.earlier.tolist()} == expected != set()
-    assert all((bits[hit.position, hit.orientation, hit.earlier] == hit.distance).all() for hit in found)
+    near, index = bits.min(axis=1) <= distance, HammingIndex(hashes[:, 0], distance)
+    for earlier_only, expected in ((False, near), (True, np.tril(near, -1))):
+        query, stored, found, orientation = np.hstack(list(index.search(hashes, earlier_only)))
+        assert np.array_equal([query, stored], np.nonzero(expected))
+        assert (bits[query, orientation, stored] == found).all()
+        assert (found == np.where(bits[:, 0] <= distance, bits[:, 0], bits.min(axis=1))[query, stored]).all()
+
+
+def test_a_crowd_of_near_hashes_gives_each_a_bounded_share_with_its_equals_in_it():
+    crowd = np.random.default_rng(0).integers(64, size=(6000, 1), dtype=np.uint64) << np.uint64(30)
+    query, stored, distance, _ = np.hstack(list(HammingIndex(crowd[:, 0], 6).search(crowd, earlier_only=True)))
+    counts = np.bincount(query)
+    assert (counts[:MOST_MATCHES] == np.arange(MOST_MATCHES)).all()
+    assert MOST_MATCHES <= counts[MOST_MATCHES:].min() <= counts.max() < 2 * MOST_MATCHES
+    assert np.count_nonzero(distance == 0) == np.tril(crowd == crowd.T, -1).sum()
+    assert (stored < query).all()
 
 
 @pytest.mark.parametrize(

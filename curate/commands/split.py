@@ -31,7 +31,7 @@ class SplitSummary:
         if self.moved:
             yield f"New evidence joined groups of different parts, so images moved: {tally(self.moved)}."
         yield from self.notes
-        yield "Next: train asca --manifest" if self.task == "detect" else "The class folders are in dataset/."
+        yield f"Next: train {'asca' if self.task == 'detect' else 'wavelet'} --manifest"
 
 
 def parts_table(parts: dict[Part, PartCounts], task: Task) -> list[str]:
@@ -74,7 +74,7 @@ def split(
             manifest = decide(workspace, method, earlier)
             moved = moves(manifest.rows, earlier)
         workspace.project.dataset.stage(
-            plan_dataset(manifest, inventory.read),
+            plan_dataset(manifest, inventory.reader),
             remedy="`curate adopt` takes edited labels in; delete a file to have it written again.",
             may_replace=adopted_edits(workspace.pipeline.decisions),
         )

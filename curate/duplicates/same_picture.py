@@ -14,22 +14,23 @@ from curate.imaging.scan import Scan
 METHOD = "same picture 1"
 DECODED_SIDE = 360  # the least short side at which files are decoded; they are compared at half of it
 MAX_SHIFT = 0.6  # pixels
+_SLOPE = np.gradient(np.eye(SIDE), axis=0)
 
 
-def may_be_same_picture(one: Scan, other: Scan) -> bool:
-    """A test on the 32 x 32 copies, which spares most look-alikes the decoding."""
+def may_be_same_picture(one: Scan, other: Scan, squared_error: float) -> bool:
+    """A test on the 32 x 32 copies, which differ by that error in all. It spares most look-alikes the decoding."""
     is_resized = (one.width, one.height) != (other.width, other.height)
     width, height = min(one.width, other.width), min(one.height, other.height)
     tolerance = 0.7 + max(one.quantisation, other.quantisation) / 100 + is_resized * 80 / min(width, height)
-    grey = one.grey.astype(np.float32)
-    difference = (grey - other.grey).ravel()
-    if np.square(difference).mean() > tolerance**2:
+    if squared_error > (SIDE * tolerance) ** 2:
         return False
     # A shift of one pixel hides in that tolerance, but unlike noise it follows the picture's gradients.
-    slopes = np.array(np.gradient(grey)).reshape(2, -1).T * (SIDE / height, SIDE / width)
-    shift = np.linalg.lstsq(slopes, difference)[0]
-    explained = np.square(slopes @ shift).sum() / max(np.square(difference).sum(), 1)
-    return bool(np.abs(shift).max() < MAX_SHIFT or explained < 0.1)
+    grey = one.grey.astype(float)
+    down, across = (_SLOPE @ grey).ravel() * (SIDE / height), (grey @ _SLOPE.T).ravel() * (SIDE / width)
+    slopes = np.array([down, across])
+    pull = slopes @ (grey - other.grey).ravel()
+    shift = cv2.solve(slopes @ slopes.T, pull[:, None], flags=cv2.DECOMP_SVD)[1].ravel()
+    return bool(np.abs(shift).max() < MAX_SHIFT or shift @ pull < 0.1 * max(squared_error, 1))
 
 
 def is_same_picture(one: bytes, other: bytes, scans: tuple[Scan, Scan]) -> bool:

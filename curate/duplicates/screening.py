@@ -1,6 +1,6 @@
 """What the pixels say about copies, before labels or people's verdicts have a say."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -11,11 +11,10 @@ from curate.cache import Cache
 from curate.duplicates import same_picture
 from curate.duplicates.matches import MIN_SIMILARITY, Matches, match
 from curate.groups.graph import Components, Link
-from curate.imaging.likeness import has_structure
 from curate.imaging.scan import Scan
 from curate.inventory import Inventory
 
-METHOD = f"screening 1 by {same_picture.METHOD}"
+METHOD = f"screening 2 by {same_picture.METHOD}"
 MIN_SIMILARITY_TO_STAND_IN = 0.7
 
 
@@ -38,13 +37,13 @@ def screen(inventory: Inventory, best_first: Sequence[int], distance: int, cache
 
 def _screen(inventory: Inventory, best_first: Sequence[int], distance: int, cache: Cache) -> Screening:
     scans = [inventory.scan(index) for index in best_first]
-    structured = np.array([has_structure(scan.grey) for scan in scans], bool)
+    structured = np.array([scan.has_structure for scan in scans], bool)
     components, result = Components(len(scans)), Screening()
     represented, suspected = np.zeros(len(scans), bool), np.zeros(len(scans), bool)
     suspects: list[tuple[int, int]] = []
     for found in match(scans, distance):
         here = found.position
-        result.pairs += found.pairs
+        result.pairs += len(found.earlier)
         for there in _possible_originals(found, scans, suspected):
             suspects.append((best_first[here], best_first[there]))
             suspected[here] = True
@@ -66,26 +65,28 @@ def _screen(inventory: Inventory, best_first: Sequence[int], distance: int, cach
 
 def _possible_originals(found: Matches, scans: list[Scan], suspected: Mask) -> list[int]:
     """The closest match, and the closest that is surely no copy itself, if their small copies are near enough."""
-    upright = found.earlier[(found.orientation == 0) & ((found.similarity > 0.9) | (found.distance == 0))]
+    is_upright = (found.orientation == 0) & ((found.similarity > 0.9) | (found.distance == 0))
+    upright, error, scan = found.earlier[is_upright], found.error[is_upright], scans[found.position]
     if not len(upright):
         return []
-    scan = scans[found.position]
-    greys = np.frombuffer(b"".join(scans[there].grey_bytes for there in upright), np.uint8).reshape(len(upright), -1)
-    error = np.square(greys - scan.grey.astype(np.float32).ravel()).sum(axis=1)
     closest = dict.fromkeys(int(errors.argmin()) for errors in (error, np.where(suspected[upright], np.inf, error)))
-    return [int(upright[i]) for i in closest if same_picture.may_be_same_picture(scan, scans[upright[i]])]
+    return [int(upright[i]) for i in closest if same_picture.may_be_same_picture(scan, scans[upright[i]], error[i])]
 
 
 def _confirmed(suspects: list[tuple[int, int]], inventory: Inventory, cache: Cache) -> dict[int, int]:
-    def compare(pair: tuple[int, int]) -> bytes:
-        one, other = (inventory.read(inventory.rows[index]) for index in pair)
-        return bytes([same_picture.is_same_picture(one, other, (inventory.scan(pair[0]), inventory.scan(pair[1])))])
+    def files(pair: tuple[int, int]) -> list[tuple[Callable[[], bytes], Scan]]:
+        return [(inventory.reader(inventory.rows[index]), inventory.scan(index)) for index in pair]
 
     keyed = {" ".join(inventory.rows[index].content for index in pair): pair for pair in suspects}
-    cache.fill(same_picture.METHOD, keyed, compare, "Comparing copies")
+    cache.fill(same_picture.METHOD, keyed, _compare, "Comparing copies", load=files)
     copy_of: dict[int, int] = {}
-    for key, (copy, original) in keyed.items():
+    for (copy, original), answer in zip(keyed.values(), cache.get_many(same_picture.METHOD, keyed), strict=True):
         # A copy of a copy may have drifted from the original, so only a direct match counts.
-        if original not in copy_of and cache.get(same_picture.METHOD, key) == b"\x01":
+        if original not in copy_of and answer == b"\x01":
             copy_of.setdefault(copy, original)
     return copy_of
+
+
+def _compare(files: list[tuple[Callable[[], bytes], Scan]]) -> bytes:
+    (read_one, one), (read_other, other) = files
+    return bytes([same_picture.is_same_picture(read_one(), read_other(), (one, other))])

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from curate.groups.graph import Link, star
-from curate.imaging.likeness import palette
 from curate.inventory import Inventory
 from curate.names import is_generic, original_name, roboflow_stem
 from curate.rows import Row, indices_by
@@ -52,7 +51,7 @@ def _copies_per_upload(rows: list[Row], namesakes: dict[tuple[str, str], list[in
 
 
 def _by_colours(members: list[int], inventory: Inventory) -> list[list[int]]:
-    colours = {index: palette(inventory.scan(index).colour) for index in members}
+    colours = {index: inventory.scan(index).palette for index in members}
     found: list[list[int]] = []
     for index in members:
         alike = [

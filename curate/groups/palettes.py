@@ -9,11 +9,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from curate.arrays import Floats, Integers
 from curate.groups.graph import Graph, Link
 from curate.groups.videos import video_of
-from curate.imaging.likeness import palette, pattern
+from curate.imaging.likeness import pattern
 from curate.inventory import Inventory
 from curate.names import original_name
+from curate.parallel import batches
 from curate.sampling import evenly
 
 MIN_FRAMES = 4
@@ -23,6 +25,7 @@ MAX_PATTERN_SIMILARITY = 0.2  # in a quarter of a shot's pairs of frames, if its
 MIN_BEST_MATCH, MIN_TYPICAL_MATCH = 0.94, 0.6
 # Colours that more groups share than this are the look of the dataset, not of one flight.
 MOST_PARTNERS, MAX_PARTNER_SHARE = 8, 0.1
+SHOTS_AT_ONCE, ROUNDING = 128, 1e-3
 
 
 def links(inventory: Inventory, graph: Graph, distinct: list[int]) -> list[Link]:
@@ -46,23 +49,33 @@ def _matching(groups: list[list[int]], inventory: Inventory, most_partners: floa
     shots = [number for number, frames in enumerate(groups) if _camera_moves(frames, inventory)]
     if not shots:
         return
-    colours = np.stack([palette(inventory.scan(index).colour) for frames in groups for index in frames])
+    colours = np.stack([inventory.scan(index).palette for frames in groups for index in frames])
     starts = np.cumsum([0, *map(len, groups)])
-    for shot in shots:
-        similarity = colours[starts[shot] : starts[shot + 1]] @ colours.T
-        best = np.maximum.reduceat(similarity.max(axis=0), starts[:-1])
-        partners = [other for other in np.flatnonzero(best >= MIN_BEST_MATCH) if other != shot]
+    owner = np.repeat(np.arange(len(groups)), np.diff(starts))
+    of_group = np.split(colours, starts[1:-1])
+    for shot, near in zip(shots, _within_reach([of_group[shot] for shot in shots], colours), strict=True):
+        matching = near[(of_group[shot] @ colours[near].T).max(axis=0) >= MIN_BEST_MATCH]
+        partners = sorted(set(owner[matching].tolist()) - {shot})
         for other in partners if len(partners) <= most_partners else ():
-            pairs = similarity[:, starts[other] : starts[other + 1]]
+            pairs = of_group[shot] @ of_group[other].T
             if np.median(pairs) >= MIN_TYPICAL_MATCH:
                 i, j = np.unravel_index(pairs.argmax(), pairs.shape)
-                reason = f"the frame size and the colours ({best[other]:.2f}) of a moving camera's shot"
+                reason = f"the frame size and the colours ({pairs.max():.2f}) of a moving camera's shot"
                 yield Link(groups[shot][i], groups[other][j], "palette", reason)
+
+
+def _within_reach(shots: list[Floats], colours: Floats) -> Iterator[Integers]:
+    """For each shot, the colours that can match a frame of it, judging by their angle to its middle frame."""
+    for batch in batches(shots, SHOTS_AT_ONCE):
+        middles = np.stack([frames[len(frames) // 2] for frames in batch])
+        for frames, middle, similarity in zip(batch, middles, middles @ colours.T, strict=True):
+            reach = np.arccos(min((frames @ middle).min(), 1)) + np.arccos(MIN_BEST_MATCH)
+            yield np.flatnonzero(similarity >= np.cos(reach) - ROUNDING)
 
 
 def _camera_moves(frames: list[int], inventory: Inventory) -> bool:
     # Roboflow's distorted copies of one still would pass for movement.
-    if len({original_name(inventory.rows[index].source_path) for index in frames}) < MIN_FRAMES:
+    if len(frames) < MIN_FRAMES or len({original_name(inventory.rows[i].source_path) for i in frames}) < MIN_FRAMES:
         return False
     shapes = np.stack([pattern(inventory.scan(index).grey) for index in frames])
     return bool(np.quantile((shapes @ shapes.T)[np.triu_indices(len(frames), 1)], 0.25) <= MAX_PATTERN_SIMILARITY)

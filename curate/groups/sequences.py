@@ -8,7 +8,7 @@ import numpy as np
 
 from curate.groups.graph import Graph, Link
 from curate.groups.videos import video_of
-from curate.imaging.likeness import palette, pattern
+from curate.imaging.likeness import pattern
 from curate.inventory import Inventory
 from curate.names import natural_key, original_name
 from curate.rows import Row, indices_by
@@ -58,12 +58,12 @@ def _sequence(members: list[int], inventory: Inventory, graph: Graph, reason: st
         return
     scans = [inventory.scan(index) for index in frames]
     same_size = np.array([(a.width, a.height) == (b.width, b.height) for a, b in pairwise(scans)])
-    colours = np.array([a @ b for a, b in pairwise(palette(scan.colour) for scan in scans)])
-    shapes = np.array([a @ b for a, b in pairwise(pattern(scan.grey) for scan in scans)])
+    colours = np.array([a @ b for a, b in pairwise(scan.palette for scan in scans)])
     alike = same_size & (colours >= MIN_PALETTE_SIMILARITY)
-    continuous = (graph.of[frames[1:]] == graph.of[frames[:-1]]) | (alike & (shapes >= MIN_PATTERN_SIMILARITY))
+    continuous = graph.of[frames[1:]] == graph.of[frames[:-1]]
+    for n in np.flatnonzero(alike & ~continuous):
+        continuous[n] = pattern(scans[n].grey) @ pattern(scans[n + 1].grey) >= MIN_PATTERN_SIMILARITY
     is_one_video = np.count_nonzero(~(alike | continuous)) <= MOST_HARD_CUTS
-    for n, (first, second) in enumerate(steps):
-        in_a_sequence = continuous[max(n - REACH, 0) : n + REACH + 1].mean() >= MIN_CONTINUOUS_SHARE
-        if in_a_sequence and (alike[n] or (is_one_video and same_size[n])):
-            yield Link(first, second, "sequence", reason)
+    for n in np.flatnonzero(same_size if is_one_video else alike):
+        if continuous[max(n - REACH, 0) : n + REACH + 1].mean() >= MIN_CONTINUOUS_SHARE:
+            yield Link(*steps[n], "sequence", reason)

@@ -6,13 +6,14 @@ import cv2
 import msgspec
 import numpy as np
 
-from curate.arrays import Bytes
+from curate.arrays import Bytes, Floats
 from curate.imaging import codec
 from curate.imaging.capture import Capture, read_capture
-from curate.imaging.likeness import without_bars
+from curate.imaging.likeness import has_structure, palette, without_bars
 from curate.imaging.phash import SIDE, is_borderline, phashes, shrink
 
-METHOD = "scan 1"
+METHOD = "scan 2"
+PALETTE_STEPS = 2**15
 REDUCED_SIDE, SHARPNESS_SIDE = 360, 512
 BLURRED_BELOW, DARK_BELOW, BRIGHT_ABOVE = 15.0, 12.0, 235.0
 
@@ -34,7 +35,8 @@ class Scan(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
     brightness: float
     hashes: tuple[int, ...]
     grey_bytes: bytes
-    colour_bytes: bytes
+    palette_bytes: bytes
+    has_structure: bool
     capture: Capture | None
 
     @property
@@ -42,8 +44,8 @@ class Scan(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
         return np.frombuffer(self.grey_bytes, np.uint8).reshape(SIDE, SIDE)
 
     @property
-    def colour(self) -> Bytes:
-        return np.frombuffer(self.colour_bytes, np.uint8).reshape(SIDE, SIDE, 3)
+    def palette(self) -> Floats:
+        return np.frombuffer(self.palette_bytes, "<u2") * np.float32(1 / PALETTE_STEPS)
 
     @property
     def quality(self) -> tuple[int, float]:
@@ -85,7 +87,8 @@ def scan_image(data: bytes) -> Scan | Unreadable:
         brightness=round(float(small.mean()), 1),
         hashes=phashes(small),
         grey_bytes=small.tobytes(),
-        colour_bytes=colour.tobytes(),
+        palette_bytes=np.rint(palette(colour) * PALETTE_STEPS).astype("<u2").tobytes(),
+        has_structure=has_structure(small),
         capture=read_capture(image.exif),
     )
 

@@ -10,8 +10,8 @@ from curate.files import write_atomically
 from curate.imaging.codec import preview
 
 _SIGNATURE = b'<meta name="generator" content="curate">'
+_FOLDER = Path(__file__).parent
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("curate", "pages"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -30,8 +30,11 @@ def require_replaceable(path: Path) -> None:
                 raise InputError(f"{path} exists and is not one of curate's pages. Choose another name.")
 
 
-def write_page(path: Path, template: str, **values: object) -> None:
-    write_atomically(path, _TEMPLATES.get_template(template).render(values).encode())
+def write_page(path: Path, template: str | Path, **values: object) -> None:
+    """`template` is the name of one of ours, or the whole path of another package's, which may extend ours."""
+    source = _FOLDER / template
+    templates = _TEMPLATES.overlay(loader=jinja2.FileSystemLoader([source.parent, _FOLDER]))
+    write_atomically(path, templates.get_template(source.name).render(values).encode())
 
 
 def inline_image(data: bytes, side: int) -> str:

@@ -9,8 +9,9 @@ import unicodedata
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -30,25 +31,43 @@ class Entry(NamedTuple):
     sha256: str | None = None  # if it is known without reading
 
 
+class File(NamedTuple):
+    """One file of a source. It pickles, so a cluster's workers can read it."""
+
+    source: Path
+    name: str
+    size: int
+    opener: Callable[[], io.BufferedIOBase]
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedIOBase]:
+        try:
+            with self.opener() as file:
+                yield file
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(f"{self.source} is damaged at {self.name}: {error}. Download it again.") from error
+
+    def read(self) -> bytes:
+        if self.size > MAX_FILE_BYTES:
+            raise InputError(f"{self.source / self.name} has {self.size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
+        with self.open() as file:
+            return file.read(self.size)  # a zip may understate the size
+
+
 class Tree(ABC):
     def __init__(self, location: Path) -> None:
         self.location = location
         self.entries: dict[str, Entry] = {}
 
-    @contextmanager
-    def open(self, name: str) -> Iterator[io.BufferedIOBase]:
-        try:
-            with self._open(self.entries[name].handle) as file:
-                yield file
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise InputError(f"{self.location} is damaged at {name}: {error}. Download it again.") from error
+    def file(self, name: str) -> File:
+        entry = self.entries[name]
+        return File(self.location, name, entry.size, self._opener(entry.handle))
+
+    def open(self, name: str) -> AbstractContextManager[io.BufferedIOBase]:
+        return self.file(name).open()
 
     def read(self, name: str) -> bytes:
-        size = self.entries[name].size
-        if size > MAX_FILE_BYTES:
-            raise InputError(f"{self.location / name} has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}.")
-        with self.open(name) as file:
-            return file.read(size)  # a zip may understate the size
+        return self.file(name).read()
 
     def stamps(self) -> list[tuple[str, str]]:
         """Equal for as long as no file has changed."""
@@ -58,7 +77,7 @@ class Tree(ABC):
         pass
 
     @abstractmethod
-    def _open(self, handle: str) -> io.BufferedIOBase: ...
+    def _opener(self, handle: str) -> Callable[[], io.BufferedIOBase]: ...
 
     def _add(self, name: str, entry: Entry) -> None:
         # Manifests are UTF-8, and a name must be the same on every system.
@@ -96,15 +115,27 @@ class Folder(Tree):
     def _add_file(self, name: str, path: str, stat: os.stat_result) -> None:
         self._add(name, Entry(stat.st_size, f"{path!a} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}", path))
 
-    def _open(self, handle: str) -> io.BufferedIOBase:
-        return Path(handle).open("rb")
+    def _opener(self, handle: str) -> Callable[[], io.BufferedIOBase]:
+        return cast(Callable[[], io.BufferedIOBase], partial(open, handle, "rb"))
+
+
+class _Archive(zipfile.ZipFile):
+    def __reduce__(self) -> tuple[object, ...]:
+        """A cluster's worker opens the zip once, and again if it is replaced."""
+        stat = Path(str(self.filename)).stat()
+        return _reopen, (self.filename, stat.st_size, stat.st_mtime_ns)
+
+
+@lru_cache(maxsize=16)
+def _reopen(path: str, *_stamp: int) -> _Archive:
+    return _Archive(path)
 
 
 class Zip(Tree):
     def __init__(self, location: Path) -> None:
         super().__init__(location)
         try:
-            self._zip = zipfile.ZipFile(location)
+            self._zip = _Archive(location)
         except (zipfile.BadZipFile, UnicodeDecodeError) as error:
             raise InputError(
                 f"{location} is not a folder, a video or a whole zip. Name the dataset's folder, or download it again."
@@ -136,8 +167,8 @@ class Zip(Tree):
             stamp = f"{str(self.location)!a} {name!a} {info.file_size} {info.CRC}"
             self._add("/".join(steps), Entry(info.file_size, stamp, info.filename))
 
-    def _open(self, handle: str) -> io.BufferedIOBase:
-        return cast(io.BufferedIOBase, self._zip.open(handle))
+    def _opener(self, handle: str) -> Callable[[], io.BufferedIOBase]:
+        return cast(Callable[[], io.BufferedIOBase], partial(self._zip.open, handle))
 
     def close(self) -> None:
         self._zip.close()

@@ -40,7 +40,8 @@ def decide(workspace: Workspace, method: Method, earlier: dict[int, set[Part]]) 
 
 def _by_groups(workspace: Workspace, earlier: dict[int, set[Part]]) -> Manifest:
     pipeline, graph = workspace.pipeline, workspace.pipeline.graph
-    late: list[LateLink] = []
+    # A split that carries on from the last need not find that one's links again.
+    late = [link for link in workspace.late_links() if graph.add(link)] if any(earlier.values()) else []
     while True:  # ends, since each round but the last joins groups
         rows = with_groups(pipeline.duplicates.rows, graph)
         notes = list(_large_group(rows, graph))
@@ -52,12 +53,11 @@ def _by_groups(workspace: Workspace, earlier: dict[int, set[Part]]) -> Manifest:
         added = [link for link in missed_links(manifest, pipeline) if graph.add(link)]
         if not added:
             break
-        late += [
-            LateLink(rows[first].content, rows[second].content, kind, reason) for first, second, kind, reason in added
-        ]
+        late += added
+    late_links = tuple(LateLink(rows[a].content, rows[b].content, kind, reason) for a, b, kind, reason in late)
     notes[:0] = shortfalls(rows, manifest.header.counts, parse_ratio(pipeline.recipe.ratio), manifest.header.task)
     return manifest.with_header(
-        max_per_group=pipeline.recipe.max_per_group or None, notes=tuple(notes), late_links=tuple(late)
+        max_per_group=pipeline.recipe.max_per_group or None, notes=tuple(notes), late_links=late_links
     )
 
 

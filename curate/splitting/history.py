@@ -35,6 +35,11 @@ class Given(msgspec.Struct, frozen=True, kw_only=True, tag="given", tag_field="e
     image: Trace
 
 
+def read_events(path: Path) -> list[Start | Given]:
+    """Every line, also those before a fresh start."""
+    return read_log(path, Start | Given, FORMAT_VERSION)  # type: ignore[arg-type]
+
+
 @dataclass(frozen=True)
 class History:
     path: Path
@@ -43,8 +48,7 @@ class History:
 
     @classmethod
     def read(cls, path: Path, fresh: bool) -> "History":
-        events: list[Start | Given] = read_log(path, Start | Given, FORMAT_VERSION)  # type: ignore[arg-type]
-        start, given = None, list[Given]()
+        events, start, given = read_events(path), None, list[Given]()
         for event in [] if fresh else events:
             if isinstance(event, Start):
                 start, given = event, []

@@ -5,6 +5,8 @@ one missed. Running that very search here means that `curate audit` will find no
 """
 
 import io
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from curate.dataset import image_name, plan_dataset
@@ -14,34 +16,32 @@ from curate.leaks import find_leaks
 from curate.manifest import Manifest
 from curate.pipeline import Pipeline
 from curate.recipe import Recipe
-from curate.sources.tree import Entry, Tree
+from curate.sources.tree import MAX_FILE_BYTES, Entry, Tree
 
 
 class _PlannedImages(Tree):
     def __init__(self, manifest: Manifest, inventory: Inventory) -> None:
         super().__init__(Path("dataset"))
-        self._plan = plan_dataset(manifest, inventory.read)
+        self._plan = plan_dataset(manifest, inventory.reader)
         for row in manifest.exported:
             name, is_verbatim = image_name(row), inventory.scans[row.content].is_verbatim
             known = row.sha256 if is_verbatim and row.frame is None and not manifest.header.resize else None
-            self._add(name, Entry(0, f"exported from {self._plan[name].origin}", name, known))
+            self._add(name, Entry(MAX_FILE_BYTES, f"exported from {self._plan[name].origin}", name, known))
 
-    def read(self, name: str) -> bytes:
-        return self._plan[name].make()
+    def _opener(self, handle: str) -> Callable[[], io.BufferedIOBase]:
+        return partial(_in_memory, self._plan[handle].make)
 
-    def _open(self, handle: str) -> io.BufferedIOBase:
-        return io.BytesIO(self.read(handle))
+
+def _in_memory(make: Callable[[], bytes]) -> io.BytesIO:
+    return io.BytesIO(make())
 
 
 def missed_links(manifest: Manifest, pipeline: Pipeline) -> list[Link]:
-    """The links, between the manifest's rows, of each group that an audit would find in two parts."""
+    """If an audit would find a leak, its links between the manifest's rows: all, or the next deal would expose more."""
     exported = unlabelled_inventory(_PlannedImages(manifest, pipeline.inventory), pipeline.cache)
     graph = Pipeline(Recipe(), [], exported, pipeline.cache).graph
-    leaking = {graph.of[leak.row] for leak in find_leaks([row.published_split for row in exported.rows], graph)}
+    if not find_leaks([row.published_split for row in exported.rows], graph):
+        return []
     position = {image_name(row): index for index, row in enumerate(manifest.rows) if row.path}
     origin = [position[row.source_path] for row in exported.rows]
-    return [
-        link._replace(first=origin[link.first], second=origin[link.second])
-        for link in graph.links
-        if graph.of[link.first] in leaking
-    ]
+    return [link._replace(first=origin[link.first], second=origin[link.second]) for link in graph.links]

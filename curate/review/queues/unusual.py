@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from curate.arrays import Floats
-from curate.imaging.likeness import palette
 from curate.phrases import counted
 from curate.review.cases import MOST_PICTURES, Case, Picture
 from curate.review.queues.base import Queue
@@ -48,7 +47,7 @@ class Unusual(Queue):
                 yield Case.of(self.name, f"{size}, likeness {likeness[position]:.2f} (usually {usual:.2f})", pictures)
 
     def _colours(self, group: list[int]) -> Floats:
-        total = np.sum([palette(self.inventory.scan(index).colour) for index in evenly(group, IMAGES_PER_GROUP)], 0)
+        total = np.sum([self.inventory.scan(index).palette for index in evenly(group, IMAGES_PER_GROUP)], 0)
         return np.asarray(total / np.linalg.norm(total))
 
 

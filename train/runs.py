@@ -142,9 +142,10 @@ def read_json(path: Path, kind: type[T]) -> T:
 @contextmanager
 def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Turns the failure to read a run's file into advice."""
+    failures: tuple[type[Exception], ...] = (FileNotFoundError, msgspec.DecodeError, *damage)
     try:
         yield
-    except (FileNotFoundError, msgspec.DecodeError, *damage) as error:
+    except failures as error:
         raise InputError(
             f"{path} is missing or damaged ({error}). Restore it, or train under another --name."
         ) from error

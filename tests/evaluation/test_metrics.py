@@ -7,7 +7,8 @@ from msgspec.structs import asdict
 from tests.evaluation.reference import coco_map, our_map
 from train.evaluation.matching import SIZES, Boxes, Sample, match
 from train.evaluation.metrics import FALLBACK_THRESHOLD, best_threshold, measure
-from train.evaluation.mistakes import find_mistakes, one_for_each_group
+from train.evaluation.mistakes import find_mistakes
+from train.evaluation.pages import pick_mistakes
 from train.evaluation.resampling import MIN_GROUPS, Term, score, score_combination
 
 LEFT, RIGHT, BELOW = (0.1, 0.1, 0.3, 0.3), (0.6, 0.1, 0.9, 0.4), (0.1, 0.6, 0.2, 0.7)
@@ -146,4 +147,4 @@ def test_the_worst_mistakes_are_blatant_and_from_different_groups():
     misses, false_alarms = find_mistakes(samples, 0.5)
     assert [mistake[:2] for mistake in misses] == [(2, 1), (0, 0), (1, 0)]
     assert [mistake[:2] for mistake in false_alarms] == [(2, 1), (1, 0)]
-    assert [mistake.image for mistake in one_for_each_group(misses, ["a", "b", "a"])] == [2, 1]
+    assert [mistake.image for mistake in pick_mistakes(misses, lambda miss: "aba"[miss.image])] == [2, 1]

@@ -1,1 +1,1 @@
-"""Scores detectors on held-out scenes. `matching`, `metrics` and `resampling` need no torch."""
+"""Scores runs on held-out scenes. `matching`, `metrics`, `classification` and `resampling` need no torch."""

@@ -1,7 +1,8 @@
 """The commands that judge a trained run."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import click
 
@@ -9,30 +10,43 @@ from curate.terminal import Summary, json_option, show
 from train.extras import train_extra
 from train.options import device_option as device_option
 
+Judge = Callable[..., Summary]
+
+
+def _judges(task: str) -> tuple[Judge, Judge]:
+    """The functions that score one run of that task, and that compare two."""
+    if task == "classify":
+        from train.wavelet import evaluation
+
+        return evaluation.evaluate, evaluation.compare
+    from train.evaluation import compare, evaluate
+
+    return evaluate.evaluate, compare.compare
+
 
 @click.command("eval")
 @click.argument("run")
-@click.option("--part", type=click.Choice(["val", "test"]), default="val", show_default=True, help="What to score on.")
+@click.option(
+    "--part",
+    type=click.Choice(["val", "test"]),
+    help="What to score on.  [default: val; for a classifier, test if val is empty]",
+)
 @click.option("--against", metavar="RUN", help="Compare with this run, on the held-out images that both share.")
 @click.option("--skip-seen", is_flag=True, help="Leave out images whose scene the run trained on, and score the rest.")
 @device_option
 @json_option
-def eval_(
-    run: str, part: Literal["val", "test"], against: str | None, skip_seen: bool, device: str | None, as_json: bool
-) -> None:
+def eval_(run: str, part: str | None, against: str | None, as_json: bool, **options: Any) -> None:
     """Score a run on held-out scenes, with 95% intervals.
 
-    RUN is a folder, or a name in runs/. The working threshold is always chosen on val.
+    RUN is a folder, or a name in runs/. A detector's working threshold is always chosen on val.
     """
-    summary: Summary
-    with train_extra():
-        from train.evaluation.compare import compare
-        from train.evaluation.evaluate import evaluate
+    from train.runs import find_run
 
-        if against:
-            summary = compare(run, against, part=part, skip_seen=skip_seen, device=device)
-        else:
-            summary = evaluate(run, part=part, skip_seen=skip_seen, device=device, report=True)
+    if part:
+        options["part"] = part
+    with train_extra():
+        evaluate, compare = _judges(find_run(run, ".").task)
+        summary = compare(run, against, **options) if against else evaluate(run, report=True, **options)
     show(summary, as_json)
 
 

@@ -2,10 +2,10 @@
 
 from msgspec.structs import asdict
 
-from curate.errors import InputError
 from curate.files import StrPath
 from curate.rows import Part
 from curate.verification import open_dataset
+from train.evaluation.admission import shared_rows
 from train.evaluation.matching import match
 from train.evaluation.network import find_run
 from train.evaluation.resampling import Term, score, score_combination
@@ -31,16 +31,7 @@ def compare(
     with open_dataset(project) as dataset:
         classes = scored_classes(dataset, part, runs)
         trials = [Trial(found, dataset, classes, device, skip_seen) for found in runs]
-        rows = [
-            row
-            for row in dataset.part(part)
-            if all((row.content, part) in trial.exposure.held_out and not trial.excludes(row) for trial in trials)
-        ]
-        if not rows:
-            raise InputError(
-                f"No image now in {part} was in {part} for both {runs[0].folder} and {runs[1].folder}, in a scene "
-                "that neither trained on. Train both on the present split."
-            )
+        rows = shared_rows(trials[0], trials[1], part)
         groups = [str(row.group) for row in rows]
         outcomes = [(match(trial.samples(rows), len(classes)), trial.threshold) for trial in trials]
     first, second = (
@@ -49,7 +40,7 @@ def compare(
             run=trial.run.folder,
             threshold=threshold,
             parameters=trial.network.model.count_parameters(),
-            leaking=sum(map(trial.exposure.knows_scene, rows)),
+            leaking=trial.count_leaking(rows),
         )
         for trial, (matches, threshold) in zip(trials, outcomes, strict=True)
     )

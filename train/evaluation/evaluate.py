@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import asdict
 
-from curate.errors import InputError
 from curate.files import StrPath
-from curate.phrases import counted, some_of
 from curate.rows import Part, Row
 from curate.verification import open_dataset
 from train.evaluation.matching import SIZES, Matches, match
@@ -38,10 +36,7 @@ def evaluate(
     with open_dataset(project) as dataset:
         classes = scored_classes(dataset, part, [found])
         trial = Trial(found, dataset, classes, device, skip_seen)
-        rows = trial.allowed(part)
-        skipped = [row for row in dataset.part(part) if trial.excludes(row)]
-        if not rows or (skipped and not skip_seen):
-            raise _refusal(trial, part, skipped, some_left=bool(rows))
+        rows = trial.admit(part)
         threshold, samples = trial.threshold, trial.samples(rows)
         matches = match(samples, len(classes))
         folder = found.folder / "eval" / part
@@ -53,8 +48,8 @@ def evaluate(
             images_sha256=dataset.header.images_sha256,
             threshold=threshold,
             split_method=dataset.header.method,
-            leaking=sum(map(trial.exposure.knows_scene, rows)),
-            skipped=len(skipped),
+            leaking=trial.count_leaking(rows),
+            skipped=len(dataset.part(part)) - len(rows),
             by=_breakdowns(trial, rows, matches),
             notes=[*trial.caveats(rows, part), *dataset_caveats(dataset, rows, part, classes)],
             report=folder / "report.html" if report else None,
@@ -67,14 +62,11 @@ def evaluate(
 
 
 def _breakdowns(trial: Trial, rows: Sequence[Row], matches: Matches) -> dict[str, dict[str, Scores]]:
-    groups, sources = np.array([row.group for row in rows]), trial.dataset.header.sources
+    groups = np.array([row.group for row in rows])
 
     def among(chosen: Sequence[bool], matches: Matches = matches) -> Scores:
         mask = np.array(chosen)
         return score(matches.of_images(mask), trial.threshold, groups[mask].tolist())
-
-    def by(keys: list[str]) -> dict[str, Scores]:
-        return {value: among([key == value for key in keys]) for value in sorted(set(keys))}
 
     def by_class() -> Iterator[tuple[str, Scores]]:
         for label, name in enumerate(trial.classes):
@@ -82,27 +74,8 @@ def _breakdowns(trial: Trial, rows: Sequence[Row], matches: Matches) -> dict[str
                 yield name, among(labelled, matches.of_class(label))
 
     samples, everywhere = trial.samples(rows), [True] * len(rows)
-    breakdowns = {
+    return {
         "class": dict(by_class()),
         "size": {name: among(everywhere, match(samples, len(trial.classes), size)) for name, size in SIZES.items()},
-        "source": by([row.source for row in rows]),
-        "origin": by(["synthetic" if sources[row.source].synthetic else "real" for row in rows]),
+        **{kind: {name: among(mask) for name, mask in masks.items()} for kind, masks in trial.slices(rows).items()},
     }
-    if any(known := [trial.exposure.knows_scene(row) for row in rows]):
-        breakdowns["scene"] = by(["trained on" if is_known else "new" for is_known in known])
-    return breakdowns
-
-
-def _refusal(trial: Trial, part: Part, seen: list[Row], some_left: bool) -> InputError:
-    same = [row for row in seen if row.content in trial.exposure.images]
-    related = [row for row in seen if row.content not in trial.exposure.images]
-    findings = [
-        f"{what} {counted(len(rows), 'image')} now in {part} ({some_of([row.name for row in rows], 2)})"
-        for what, rows in (("on", same), ("on the scenes of", related))
-        if rows
-    ]
-    return InputError(
-        f"{trial.run.folder} trained {', and '.join(findings)}, so a score would flatter it. "
-        "Train again on the present split, or restore the split that it had"
-        + (", or score only the other images with --skip-seen." if some_left else ".")
-    )

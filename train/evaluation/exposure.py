@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from curate.files import read_log, sha256
+from curate.files import sha256
 from curate.groups.videos import video_of
 from curate.manifest import Manifest, read_manifest
 from curate.project import Project
@@ -92,6 +92,5 @@ def _replacements(gone: list[Row], then: Manifest, now: Manifest, run: RunFolder
 
 def _traces(project: Path) -> list[Trace]:
     """Of every image that was ever split, also before a fresh start."""
-    kinds = history.Start | history.Given
-    events: list[object] = read_log(Project(project).history, kinds, history.FORMAT_VERSION)  # type: ignore[arg-type]
+    events = history.read_events(Project(project).history)
     return [event.image for event in events if isinstance(event, history.Given)]

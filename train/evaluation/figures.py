@@ -1,4 +1,4 @@
-"""The curves of an evaluation, and the Grad-CAM sheet, as PNG files."""
+"""The curves of an evaluation and of fine-tuning, and the Grad-CAM sheet, as PNG files."""
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,6 +43,19 @@ def draw_curves(curves: Mapping[str, Curve], threshold: float) -> bytes:
         for axes in figure.axes:
             axes.set(xlim=(0, 1), ylim=(0, 1.02))
             axes.spines[["top", "right"]].set_visible(False)
+    return png.getvalue()
+
+
+def draw_learning(curves: Mapping[str, Sequence[float]]) -> bytes:
+    """`curves` holds `epoch`, and the loss and accuracy of train and of val, under names such as `val_loss`."""
+    with _sheet(2.4 * PANEL_INCHES, PANEL_INCHES) as (figure, png):
+        for axes, metric in zip(figure.subplots(1, 2), ("accuracy", "loss"), strict=True):
+            for part in ("train", "val"):
+                axes.plot(curves["epoch"], curves[f"{part}_{metric}"], marker="o", label=part)
+            axes.set(xlabel="Epoch", ylabel=metric.capitalize())
+            axes.locator_params("x", integer=True, min_n_ticks=1)
+            axes.spines[["top", "right"]].set_visible(False)
+        figure.axes[0].legend(frameon=False)
     return png.getvalue()
 
 

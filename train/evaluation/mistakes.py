@@ -32,11 +32,3 @@ def find_mistakes(samples: Sequence[Sample], threshold: float) -> tuple[list[Mis
     for mistakes in (misses, false_alarms):
         mistakes.sort(key=lambda mistake: -mistake.severity)
     return misses, false_alarms
-
-
-def one_for_each_group(mistakes: Sequence[Mistake], groups: Sequence[str | None]) -> list[Mistake]:
-    """The first of each, or one video would fill the sheet."""
-    first: dict[str | None, Mistake] = {}
-    for mistake in mistakes:
-        first.setdefault(groups[mistake.image], mistake)
-    return list(first.values())

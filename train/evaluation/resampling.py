@@ -1,6 +1,7 @@
 """Scores with 95% intervals, from resampling whole groups: the frames of one video are not independent."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ MIN_GROUPS = 10  # With fewer, a percentile interval is far too narrow.
 SEED = 0
 
 Statistic = Callable[[Floats], dict[str, Floats]]
+Intervals = dict[str, tuple[float, float]]
 
 
 class Term(NamedTuple):
@@ -23,11 +25,17 @@ class Term(NamedTuple):
     threshold: float
 
 
-class Scores(Struct, frozen=True, kw_only=True):
-    """The metrics on a set of images. Undefined is NaN, and `intervals` omits those that rest on too few groups."""
+class Estimates(Struct, frozen=True, kw_only=True):
+    """Metrics on a set of images. Undefined is NaN, and `intervals` omits those that rest on too few groups."""
 
     images: int
     groups: int
+    intervals: Intervals
+
+
+class Scores(Estimates, frozen=True, kw_only=True):
+    """A detector's."""
+
     boxes: int
     backgrounds: int
     precision: float
@@ -37,7 +45,6 @@ class Scores(Struct, frozen=True, kw_only=True):
     missed_rate: float
     false_alarm_rate: float
     background_alarms: float
-    intervals: dict[str, tuple[float, float]]
 
 
 def score(matches: Matches, threshold: float, groups: Sequence[str]) -> Scores:
@@ -53,25 +60,32 @@ def score_combination(terms: Sequence[Term], groups: Sequence[str]) -> Scores:
         measured = [measure(term.matches, term.threshold, weights) for term in terms]
         return {name: np.dot(factors, [values[name] for values in measured]) for name in measured[0]}
 
-    return _estimate(statistic, terms[0].matches, groups)
-
-
-def _estimate(statistic: Statistic, matches: Matches, groups: Sequence[str]) -> Scores:
-    names, group = np.unique(groups, return_inverse=True)
-    values = {name: float(value[0]) for name, value in statistic(np.ones((1, len(group)))).items()}
-    groups_by_class = [len(set(group[counts > 0])) for counts in matches.true_counts.T if counts.any()]
-    support = dict.fromkeys(values, min(groups_by_class, default=0))
-    support["background_alarms"] = len(set(group[matches.background]))
-    supported = [name for name, value in values.items() if support[name] >= MIN_GROUPS and not np.isnan(value)]
-    batches = [statistic(weights) for weights in _resamples(group)] if supported else []
+    matches, names = terms[0].matches, np.asarray(groups)
+    fewest = min((len(set(names[counts > 0])) for counts in matches.true_counts.T if counts.any()), default=0)
+    support = defaultdict(lambda: fewest, background_alarms=len(set(names[matches.background])))
+    values, intervals = estimate(statistic, groups, support)
     return Scores(
-        images=len(group),
-        groups=len(names),
+        images=len(groups),
+        groups=len(set(groups)),
         boxes=int(matches.true_counts.sum()),
         backgrounds=int(matches.background.sum()),
-        intervals={name: _central_95(np.concatenate([batch[name] for batch in batches])) for name in supported},
+        intervals=intervals,
         **values,
     )
+
+
+def estimate(
+    statistic: Statistic, groups: Sequence[str], support: Mapping[str, int]
+) -> tuple[dict[str, float], Intervals]:
+    """The value of each metric, and an interval for those whose `support` is enough groups.
+
+    `statistic` takes rows of weights, one weight an image, and gives each metric's value for each row.
+    """
+    group = np.unique(groups, return_inverse=True)[1]
+    values = {name: float(value[0]) for name, value in statistic(np.ones((1, len(group)))).items()}
+    supported = [name for name, value in values.items() if support[name] >= MIN_GROUPS and not np.isnan(value)]
+    batches = [statistic(weights) for weights in _resamples(group)] if supported else []
+    return values, {name: _central_95(np.concatenate([batch[name] for batch in batches])) for name in supported}
 
 
 def _resamples(group: Integers) -> Iterator[Floats]:

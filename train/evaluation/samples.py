@@ -23,9 +23,9 @@ class Detector(Protocol):
         """The boxes in each RGB image, the most confident first, with labels that index `classes`."""
 
 
-def read_image(path: Path) -> Bytes:
+def read_image(path: Path, at_least: int = 0) -> Bytes:
     try:
-        return decode(path.read_bytes()).rgb
+        return decode(path.read_bytes(), at_least).rgb
     except UnreadableImageError as error:
         raise InputError(f"{path} cannot be read: {error}. Give an intact image file.") from error
 

@@ -1,12 +1,12 @@
 """What `train eval` returns, and how it reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import isnan
 from pathlib import Path
 
 from curate.phrases import counted, table
 from curate.rows import Method, Part
-from train.evaluation.resampling import MIN_GROUPS, Scores
+from train.evaluation.resampling import MIN_GROUPS, Estimates, Scores
 
 FORMAT_VERSION = 1
 METRICS = {
@@ -55,8 +55,7 @@ class Evaluation(Contender, frozen=True, kw_only=True):
 
     def describe(self) -> Iterator[str]:
         yield from self.facts()
-        lines = [[title, value(self, name), interval(self, name)] for name, title in METRICS.items()]
-        yield from ["", *table([["", self.part, "95% interval"], *lines]), ""]
+        yield from score_table(self, METRICS, self.part)
         slices = [
             [f"{kind} {key}", scores.images, scores.boxes, *(value(scores, name) for name in BROKEN_DOWN)]
             for kind, by_key in self.by.items()
@@ -83,16 +82,8 @@ class Comparison(Contender, frozen=True, kw_only=True):
         if self.skipped:
             yield f"Left out: {counted(self.skipped, 'image')} that {self.part} did not hold out from both."
         yield f"The thresholds, from val, are {self.threshold:.3f} for A and {self.against.threshold:.3f} for B."
-        gap = self.difference
-        lines = [
-            [title, value(self, name), value(self.against, name), value(gap, name, "+"), interval(gap, name, "+")]
-            for name, title in METRICS.items()
-        ]
-        yield from ["", *table([["", "A", "B", "A - B", "95% interval"], *lines]), ""]
-        if gap.intervals:
-            clear = [METRICS[name] for name, (low, high) in gap.intervals.items() if low > 0 or high < 0]
-            yield f"Differences whose interval excludes 0: {', '.join(clear) or 'none'}."
-        yield from _explain_missing_intervals(gap)
+        yield from difference_table(self, self.against, self.difference, METRICS)
+        yield from _explain_missing_intervals(self.difference)
         yield from self.notes
         yield "The intervals cover the choice of scenes, not of seeds. Next: `train ablate` trains several seeds."
 
@@ -104,15 +95,37 @@ def extent(scores: Scores) -> str:
     )
 
 
-def value(scores: Scores, metric: str, sign: str = "") -> str:
+def value(scores: Estimates, metric: str, sign: str = "") -> str:
     number = getattr(scores, metric)
     return "-" if isnan(number) else f"{number:{sign}.3f}"
 
 
-def interval(scores: Scores, metric: str, sign: str = "") -> str:
+def interval(scores: Estimates, metric: str, sign: str = "") -> str:
     if metric in scores.intervals:
         return " to ".join(f"{bound:{sign}.3f}" for bound in scores.intervals[metric])
     return "-" if isnan(getattr(scores, metric)) else "too few groups"
+
+
+def score_table(scores: Estimates, metrics: Mapping[str, str], heading: str) -> list[str]:
+    lines = [[title, value(scores, name), interval(scores, name)] for name, title in metrics.items()]
+    return ["", *table([["", heading, "95% interval"], *lines]), ""]
+
+
+def difference_table(first: Estimates, second: Estimates, gap: Estimates, metrics: Mapping[str, str]) -> Iterator[str]:
+    lines = [
+        [title, value(first, name), value(second, name), value(gap, name, "+"), interval(gap, name, "+")]
+        for name, title in metrics.items()
+    ]
+    yield from ["", *table([["", "A", "B", "A - B", "95% interval"], *lines]), ""]
+    if gap.intervals:
+        clear = [metrics[name] for name, (low, high) in gap.intervals.items() if low > 0 or high < 0]
+        yield f"Differences whose interval excludes 0: {', '.join(clear) or 'none'}."
+
+
+def markdown_table(header: list[str], rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = [header, ["-" * width for width in widths], *rows]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
 def _explain_missing_intervals(scores: Scores) -> Iterator[str]:

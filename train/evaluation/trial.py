@@ -1,4 +1,4 @@
-"""One run before one dataset: the images that it may be scored on, and its working threshold."""
+"""One detector before one dataset: what it finds there, and its working threshold."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,10 +6,9 @@ from functools import cached_property
 
 from curate.errors import InputError
 from curate.manifest import Manifest
-from curate.phrases import counted
-from curate.rows import HELD_OUT_PARTS, Part, Row
+from curate.rows import Part, Row
 from train.asca.run import Run
-from train.evaluation.exposure import find_exposure
+from train.evaluation.admission import Admission, require_held_out
 from train.evaluation.matching import Sample, match
 from train.evaluation.metrics import FALLBACK_THRESHOLD, best_threshold
 from train.evaluation.network import Network
@@ -18,20 +17,15 @@ from train.evaluation.samples import collect_samples
 DOMINANT_SHARE = 1 / 3
 
 
-class Trial:
-    """Scores `classes`. With `skip_seen`, known scenes are left out even where the split means them to leak."""
+class Trial(Admission):
+    """Scores `classes`."""
 
     def __init__(
         self, run: Run, dataset: Manifest, classes: Sequence[str], device: str | None = None, skip_seen: bool = False
     ) -> None:
-        self.run, self.dataset, self.classes = run, dataset, classes
-        self.exposure = find_exposure(run, dataset)
-        self.excludes = self.exposure.knows_scene if skip_seen else self.exposure.forbids
-        self.network = Network(run, device)
+        super().__init__(run, dataset, skip_seen)
+        self.classes, self.network = classes, Network(run, device)
         self._samples: dict[Row, Sample] = {}
-
-    def allowed(self, part: Part) -> list[Row]:
-        return [row for row in self.dataset.part(part) if not self.excludes(row)]
 
     def samples(self, rows: Sequence[Row]) -> list[Sample]:
         new = [row for row in rows if row not in self._samples]
@@ -49,13 +43,8 @@ class Trial:
         return best_threshold(match(self.samples(rows), len(self.classes)))
 
     def caveats(self, rows: Sequence[Row], part: Part) -> Iterator[str]:
-        """What a reader of this run's scores on `rows` has to know."""
+        yield from super().caveats(rows, part)
         name = self.run.folder
-        if leaking := sum(map(self.exposure.knows_scene, rows)):
-            yield (
-                f"The {self.dataset.header.method} split leaks: {leaking:,} of {counted(len(rows), 'image')} show a "
-                f"scene that {name} trained on. These scores do not hold for new scenes."
-            )
         if part == "test" and (tuned := sum((row.content, "val") in self.exposure.held_out for row in rows)):
             yield f"{tuned:,} of these images were in val when {name} trained, and helped to choose its epoch."
         if self.threshold == FALLBACK_THRESHOLD:
@@ -66,15 +55,10 @@ class Trial:
 
 def scored_classes(dataset: Manifest, part: Part, runs: Sequence[Run]) -> list[str]:
     """The dataset's classes that every run knows, by name. Refuses a part on which no detector can be scored."""
-    if part not in HELD_OUT_PARTS:
-        raise InputError(f"{part!r} is not a held-out part. Score on val or test.")
     if dataset.header.task != "detect":
         raise InputError(f"{dataset.project} holds class folders, but a detector needs boxes. Ingest a set with boxes.")
     for needed in (part, "val"):
-        if not dataset.part(needed):
-            raise InputError(
-                f"The {needed} part of {dataset.project} is empty. Run `curate split --fresh` with another --ratio."
-            )
+        require_held_out(dataset, needed)
     classes = list(dataset.header.classes)
     for run in runs:
         known = run.settings().classes

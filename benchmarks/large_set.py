@@ -6,6 +6,7 @@ re-encoded or a mirrored copy. Names say nothing, and the parts are dealt at ran
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -22,7 +23,7 @@ BATCH = 100
 
 
 def build_large_set(folder: Path, size: int, seed: int = 0) -> Path:
-    """`size` is a multiple of 100. Sets with different seeds share only the video's view."""
+    """Sets with different seeds share only the video's view."""
     for part in ("train", "valid", "test"):
         for role in ("images", "labels"):
             (folder / part / role).mkdir(parents=True, exist_ok=True)
@@ -30,13 +31,14 @@ def build_large_set(folder: Path, size: int, seed: int = 0) -> Path:
 
     def write_batch(number: int) -> None:
         rng = np.random.default_rng([seed, number])
-        for _, (rgb, quality, labels) in zip(range(BATCH), _batch(rng), strict=False):
+        count = min(BATCH, size - number * BATCH)
+        for rgb, quality, labels in islice(_batch(rng, count), count):
             part, name = folder / rng.choice(["train", "valid", "test"], p=[0.7, 0.2, 0.1]), rng.bytes(8).hex()
             (part / "images" / f"{name}.jpg").write_bytes(encode(rgb, ".jpg", quality))
             (part / "labels" / f"{name}.txt").write_text(labels)
 
     with single_threaded_libraries():
-        list(parallel_map(write_batch, range(size // BATCH)))
+        list(parallel_map(write_batch, range(-(-size // BATCH))))
     return folder
 
 
@@ -53,13 +55,13 @@ def terrain(rng: np.random.Generator, width: int, height: int) -> Bytes:
     return cv2.resize(cv2.applyColorMap(cv2.convertScaleAbs(relief, alpha=36, beta=128), colours), (width, height))
 
 
-def _batch(rng: np.random.Generator) -> Iterator[tuple[Bytes, int, str]]:
-    for _ in range(round(BATCH * VIDEO_SHARE)):
+def _batch(rng: np.random.Generator, count: int) -> Iterator[tuple[Bytes, int, str]]:
+    for _ in range(round(count * VIDEO_SHARE)):
         frame = _tower_view().copy()
         centre = (320 + rng.integers(-20, 20), 150 + rng.integers(-20, 20))
         cv2.circle(frame, centre, rng.integers(4, 9), rng.integers(190, 230, 3).tolist(), -1, cv2.LINE_AA)
         yield frame, 85, "1 0.5 0.42 0.1 0.15\n"
-    for _ in range(round(BATCH * BLACK_SHARE)):
+    for _ in range(round(count * BLACK_SHARE)):
         yield cv2.resize(rng.integers(0, 4, (45, 80, 3), np.uint8), (WIDTH, HEIGHT)), 85, ""
     while True:
         frames, step = rng.choice(SCENE_LENGTHS), rng.choice([2, 20, 120])

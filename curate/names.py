@@ -1,6 +1,7 @@
 """What a file's name says about where its picture came from."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from curate.sources.layout import stem_of
@@ -26,6 +27,7 @@ class Clip(NamedTuple):
     terrain: str
 
 
+@lru_cache(maxsize=2**18)  # each kind of evidence asks again
 def original_name(path: str) -> str:
     """The file's stem without what Roboflow, or an export of ours, has added to it."""
     return _EARLIER_EXPORTS.sub("", roboflow_stem(path) or _OUR_EXPORT.sub("", stem_of(path)))

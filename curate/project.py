@@ -24,8 +24,8 @@ class Project:
         self.recipe = self.manifests / "sources.yaml"
         self.decisions = self.manifests / "decisions.jsonl"
         self.history = self.manifests / "history.jsonl"
-        self.dataset = StagedFolder(self.root / "dataset")
         self.cache = self.root / ".curate"
+        self.dataset = StagedFolder(self.root / "dataset", stamps=self.cache / "dataset.stamps")
         self._unfinished = self.manifests / ".unfinished"
         self._committed = self.manifests / ".committed"
 

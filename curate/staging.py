@@ -5,7 +5,7 @@ The new state is built beside the folder and swapped in. A ledger in the folder 
 
 import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -18,6 +18,7 @@ from curate.phrases import some_of
 
 LEDGER_FILE, LEDGER_VERSION = ".written.json", 1
 FILES_AT_ONCE = 16
+SMALLEST_STAMPED = 2**14  # bytes; labels are smaller, and an edit to one can keep both its size and its time
 
 
 class Planned(NamedTuple):
@@ -59,22 +60,30 @@ class Survey(NamedTuple):
 
 
 class StagedFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, stamps: Path | None = None) -> None:
+        """In `stamps`, `stage` notes the sizes and times of its files, so that it need not read them all again."""
+        self._stamps = stamps
         self.path = path.resolve()  # it may be a link to a larger disk
         self._next = self.path.with_name(f".{self.path.name}.next")
         self._old = self.path.with_name(f".{self.path.name}.old")
 
-    def survey(self, plan: Mapping[str, Planned]) -> Survey:
+    def survey(self, plan: Mapping[str, Planned], trusted: Container[str] = ()) -> Survey:
+        """Reads each file, except one that is to stay and has a trusted stamp."""
         ledger_path, ledger = self.path / LEDGER_FILE, Ledger()
         if ledger_path.exists():
             text = as_text(ledger_path.read_bytes(), ledger_path)
             ledger = decode_versioned(text, Ledger, LEDGER_VERSION, ledger_path)
         names = sorted(set(_entries(self.path)) - {LEDGER_FILE}) if self.path.exists() else []
         ours = [name for name in names if name in plan or name in ledger.files]
-        hashes = parallel_map(
-            lambda name: sha256((self.path / name).read_bytes()), ours, "Checking files", FILES_AT_ONCE
-        )
-        return Survey(names, dict(zip(ours, hashes, strict=True)), ledger.files)
+        hashes = {
+            name: written.sha256
+            for name in (ours if trusted else ())
+            if (written := ledger.files.get(name)) and name in plan and plan[name].origin == written.origin
+            if _stamp(self.path, name, written) in trusted
+        }
+        unknown = [name for name in ours if name not in hashes]
+        hashes |= zip(unknown, parallel_map(self._digest, unknown, "Checking files", FILES_AT_ONCE), strict=True)
+        return Survey(names, hashes, ledger.files)
 
     def stage(
         self, plan: Mapping[str, Planned], remedy: str, may_replace: Callable[[str, str], bool] = lambda *_: False
@@ -84,7 +93,8 @@ class StagedFolder:
         A file that a person wrote or edited stops this, unless `may_replace(name, its hash)` says that its
         content is safe elsewhere.
         """
-        survey = self.survey(plan)
+        stamps = self._stamps.read_text("ascii", "replace") if self._stamps and self._stamps.exists() else ""
+        survey = self.survey(plan, set(stamps.splitlines()))
         reusable = {name for name, planned in plan.items() if survey.is_as_planned(name, planned)}
         replaced = survey.hashes.keys() - reusable
         in_the_way = [
@@ -127,7 +137,13 @@ class StagedFolder:
 
         names = sorted(plan)
         ledger = Ledger(files=dict(zip(names, parallel_map(place, names, "Writing files", FILES_AT_ONCE), strict=True)))
+        if self._stamps:
+            stamps = (_stamp(self._next, name, written) for name, written in ledger.files.items())
+            self._stamps.write_text("\n".join(filter(None, stamps)), "ascii")
         (self._next / LEDGER_FILE).write_bytes(msgspec.json.encode(ledger))
+
+    def _digest(self, name: str) -> str:
+        return sha256((self.path / name).read_bytes())
 
     def _carry_over(self, name: str) -> None:
         source, target = self.path / name, self._next / name
@@ -153,6 +169,12 @@ class StagedFolder:
         for leftover in (self._next, self._old):
             if leftover.exists():
                 shutil.rmtree(leftover)
+
+
+def _stamp(folder: Path, name: str, written: Written) -> str | None:
+    stat = (folder / name).stat()
+    stamp = f"{written.sha256} {stat.st_size} {stat.st_mtime_ns} {stat.st_ino}"
+    return stamp if stat.st_size >= SMALLEST_STAMPED else None
 
 
 def _entries(folder: StrPath, prefix: str = "") -> list[str]:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from functools import cache
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -45,6 +46,15 @@ def write_files(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder
+
+
+def write_video(path, frames):
+    """At ten frames a second."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 10, frames[0].size)
+    for frame in frames:
+        writer.write(np.asarray(frame)[..., ::-1])
+    writer.release()
+    return path
 
 
 def yolo_source(folder, images, labels=None, names="[fire, smoke]"):

@@ -2,13 +2,22 @@
 
 import shutil
 
-import cv2
-import numpy as np
 import pytest
 
 import curate
 from curate import InputError
-from tests.helpers import FIRE_AND_SMOKE, flight, rows_of, run, scene, snapshot, stills, write_files, yolo_source
+from tests.helpers import (
+    FIRE_AND_SMOKE,
+    flight,
+    rows_of,
+    run,
+    scene,
+    snapshot,
+    stills,
+    write_files,
+    write_video,
+    yolo_source,
+)
 
 ONE = {"a.jpg": scene(1)}
 
@@ -167,10 +176,7 @@ def test_a_zip_reads_like_its_folder_whatever_clutter_it_holds(tmp_path):
 @pytest.mark.parametrize("zipped", [False, True])
 def test_a_video_is_sampled_and_stays_in_one_group(zipped, tmp_path, project):
     (tmp_path / "v").mkdir()
-    writer = cv2.VideoWriter(str(tmp_path / "v/clip.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 10, (384, 256))
-    for frame in [*flight(1, 10), *flight(2, 10)]:
-        writer.write(np.asarray(frame)[..., ::-1])
-    writer.release()
+    write_video(tmp_path / "v/clip.mp4", [*flight(1, 10), *flight(2, 10)])
     video = shutil.make_archive(tmp_path / "v", "zip", tmp_path / "v") if zipped else tmp_path / "v/clip.mp4"
     curate.ingest(video, project=project, fps=2, missing_labels="background")
     curate.ingest(yolo_source(tmp_path / "s", stills(3)), project=project)

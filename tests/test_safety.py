@@ -12,6 +12,7 @@ import pytest
 
 import curate
 from curate import InputError
+from curate.files import sha256
 from curate.recipe import changed
 from curate.verification import open_dataset
 from curate.workspace import open_workspace
@@ -208,6 +209,15 @@ def test_split_keeps_other_peoples_files(small):
     write_files(small / "dataset", theirs)
     curate.split(project=small, fresh=True, seed=5)
     assert theirs.items() <= snapshot(small / "dataset").items()
+
+
+def test_a_split_notices_an_edited_image_that_it_has_stamped(demo_project):
+    curate.split(project=demo_project, seed=1, fresh=True)
+    image = max((demo_project / "dataset/images/train").iterdir(), key=lambda path: path.stat().st_size)
+    assert sha256(image.read_bytes()) in (demo_project / ".curate/dataset.stamps").read_text()
+    image.write_bytes(image.read_bytes()[::-1])
+    with pytest.raises(InputError, match=image.name):
+        curate.split(project=demo_project)
 
 
 def test_a_dataset_folder_that_is_someone_elses_is_not_overwritten(project):

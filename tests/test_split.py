@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import curate
-from curate import InputError
+from curate import InputError, pipeline
 from curate.rows import PARTS
 from tests.helpers import encoded, rows_of, run, scene, snapshot, stills, write_files, yolo_source
 from tests.test_groups import roboflow
@@ -49,6 +49,30 @@ def test_another_folder_and_one_worker_give_the_same_bytes(split_demo, project, 
     curate.split(project=project)
     for folder in ("data_manifests", "dataset"):
         assert snapshot(project / folder) == snapshot(split_demo / folder)
+
+
+def test_a_link_that_only_the_audit_finds_joins_the_groups_and_is_kept(project, monkeypatch):
+    """The first search is made to miss everything, as it now and then misses one link."""
+
+    def blind_to_the_source(graph, inventory, duplicates, cache):
+        searches.append(list(inventory.sources))
+        if "dataset" in inventory.sources:
+            search(graph, inventory, duplicates, cache)
+
+    searches, search = [], pipeline.add_scene_evidence
+    monkeypatch.setattr(pipeline, "add_scene_evidence", blind_to_the_source)
+    crops = {f"crop{seed}.jpg": scene(seed).crop((70, 0, 384, 210)) for seed in range(100, 112)}
+    curate.ingest(yolo_source(project / "s", stills(12) | crops), project=project)
+    curate.split(project=project)
+    rows = rows_of(project)
+    assert all(rows[name].group == rows[name.replace("crop", "still")].group for name in crops)
+    assert len(curate.read_manifest(project).header.late_links) == len(crops)
+
+    searches.clear()
+    curate.ingest(yolo_source(project / "more", stills(2, 200)), project=project)
+    curate.split(project=project)
+    assert searches == [["s", "more"], ["dataset"]]
+    assert len(curate.read_manifest(project).header.late_links) == len(crops)
 
 
 def test_three_groups_fill_three_parts_and_two_are_refused(project):

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from curate.terminal import json_option, show
 from train.asca.settings import MODELS, PAPER_RECIPE, PARTS, TABLES, Attention, Conv, Loss, Start, Stem, make_variant
 from train.extras import train_extra
+from train.options import device_option, manifest_option
 
 RECIPE_HELP = "The recipe: " + ", ".join(f"{name}={value}" for name, value in asdict(PAPER_RECIPE).items())
 
@@ -59,7 +60,7 @@ def _training_options(command: Callable[..., None]) -> Callable[..., None]:
         callback=_parse_overrides,
         help="Change a value of the recipe below. Can be repeated.",
     )
-    @click.option("--device", metavar="DEVICE", help="cpu, mps or a GPU's number.  [default: a GPU if there is one]")
+    @device_option
     @click.option(
         "--workers",
         type=click.IntRange(min=0),
@@ -78,14 +79,7 @@ def _training_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command(epilog=RECIPE_HELP)
-@click.option(
-    "--manifest",
-    is_flag=False,
-    flag_value=".",
-    default=".",
-    metavar="[PATH]",
-    help="The dataset's manifest.  [default: the project's own]",
-)
+@manifest_option
 @click.option("--name", default="asca", show_default=True, metavar="NAME", help="The run's folder in runs/.")
 @click.option("--model", type=click.Choice(MODELS), default="asca", show_default=True, help="The network.")
 @click.option("--conv", type=click.Choice(get_args(Conv)), help="Replace the model's downsampling convolutions.")

@@ -22,6 +22,7 @@ from train.asca.weights import fetch_pretrained, transfer_weights
 from train.asca.yolo.model import Detector, build_model
 from train.asca.yolo.start import load_stock
 from train.asca.yolo.trainer import Trainer, choose_device
+from train.runs import run_folder
 
 
 class TrainingSummary(Result, frozen=True, kw_only=True):
@@ -66,8 +67,7 @@ def train_asca(
     """
     recipe = make_recipe(overrides or {})
     chosen_device = choose_device(device, recipe.amp)
-    if name in ("", "..") or Path(name).name != name:
-        raise InputError(f"{name!r} cannot name a folder in runs/. Give --name a plain name, such as asca-640.")
+    folder = run_folder(project, name)
     if recipe.batch % PROCESSES:
         raise InputError(f"{PROCESSES} processes cannot share a batch of {recipe.batch}. Give --batch a multiple.")
     with process_group(chosen_device), open_dataset(Path(manifest or project)) as dataset:
@@ -86,7 +86,6 @@ def train_asca(
         parameters = model.count_parameters()
         transferred = transfer_weights(start, model) if start else 0.0
         stock = None if variant.start == "random" else load_stock(start, model)
-        folder = Path(project, "runs", name)
         with open_run(folder, settings, dataset) if IS_LEADER else nullcontext(Run(folder)) as run:
             wait_for_all()
             already_finished = run.result_path.exists()

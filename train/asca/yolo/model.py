@@ -117,10 +117,15 @@ class RtDetr(Detector, RTDETRDetectionModel):
     square_input = True
 
     def decode(self, output: Tensor, image_hw: Sequence[int]) -> list[Tensor]:
+        detections = self.in_pixels(output, image_hw)
+        return [rows[rows[:, 4] > LOWEST_CONFIDENCE][: self.recipe.max_det] for rows in detections]
+
+    @staticmethod
+    def in_pixels(output: Tensor, image_hw: Sequence[int]) -> Tensor:
+        """The output with corners in the place of relative centres and sizes."""
         height, width = image_hw
         corners = xywh2xyxy(output[..., :4]) * output.new_tensor([width, height, width, height])
-        detections = torch.cat([corners, output[..., 4:]], dim=-1)
-        return [rows[rows[:, 4] > LOWEST_CONFIDENCE][: self.recipe.max_det] for rows in detections]
+        return torch.cat([corners, output[..., 4:]], dim=-1)
 
     def class_logits(self, images: Tensor) -> Tensor:
         _, (_, scores_by_layer, *_) = self(images)

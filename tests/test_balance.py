@@ -63,3 +63,8 @@ def test_every_class_is_in_every_part_whenever_that_is_possible(seed):
 
     possible = any(covered(rare, parts) for parts in itertools.product(range(3), repeat=len(rare)))
     assert covered(table, assign(problem(table), seed)) == possible
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_group_that_would_crowd_val_goes_to_train(seed):
+    assert assign(problem([[80, 80], *[[1, 1]] * 920]), seed)[0] == 0

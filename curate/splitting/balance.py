@@ -81,15 +81,20 @@ class _Search:
         return parts
 
     def first_deal(self, rng: np.random.Generator) -> Integers:
-        """Largest first, each to a part that has room for it, drawn in proportion to that room."""
-        parts, images = self.problem.pinned.copy(), self.amounts[:, :, 0]
+        """Largest first, each to a part that has room for it, drawn in proportion to that room.
+
+        A group crowds a part only if no other has room, since no later move could make up for so large a one.
+        """
+        parts, images, crowding = self.problem.pinned.copy(), self.amounts[:, :, 0], self.amounts[:, :, -2]
         room = self.ratio * images[:, 0].sum() - self.totals(parts)[:, 0]
         room[self.ratio == 0] = -np.inf
         shuffled = rng.permutation(self.free)
         for group, draw in zip(
             shuffled[np.argsort(-images[shuffled, 0], kind="stable")], rng.random(len(shuffled)), strict=True
         ):
-            odds = np.where(room >= images[group], room, 0).cumsum()
+            fits = room >= images[group]
+            roomy = fits & (crowding[group] == 0)
+            odds = np.where(roomy if roomy.any() else fits, room, 0).cumsum()
             parts[group] = np.searchsorted(odds, draw * odds[-1], side="right") if odds[-1] else room.argmax()
             room[parts[group]] -= images[group, parts[group]]
         return parts

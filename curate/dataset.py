@@ -73,7 +73,7 @@ def _image_file(row: Row, read: Callable[[], bytes], side: int | None) -> bytes:
         square = np.full((side, side, 3), PADDING_GREY, np.uint8)
         square[top : top + height, left : left + width] = codec.resized(codec.decode(data, side).rgb, width, height)
         return codec.encode(square, suffix)
-    if codec.needs_conversion(data):
+    if any(map(codec.is_conversion, row.repairs)):
         return codec.encode(codec.decode(data).rgb, suffix)
     return codec.terminated(data, suffix)
 

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 
-from msgspec.structs import replace
-
 from curate.boxes import Box
 from curate.dataset import image_name, label_name
 from curate.decisions import Decision
@@ -67,10 +65,9 @@ def _edited_boxes(data: bytes, row: Row, manifest: Manifest, inventory: Inventor
             if not classes.knows(shape.label):
                 raise ValueError(f"{shape.where}: {shape.label!r} is not one of the project's classes")
         shapes = [_on_source_image(shape, row, manifest.header.resize) for shape in annotation.shapes]
-        boxes, _ = repaired_boxes(annotation._replace(shapes=shapes), inventory.scans[row.content])
+        return repaired_boxes(annotation._replace(shapes=shapes), classes.target, inventory.scans[row.content]).boxes
     except ValueError as error:
         raise InputError(f"{path}, {error}. Correct it; nothing was adopted.") from error
-    return tuple(replace(box, label=classes.target(box.label)) for box in boxes)
 
 
 def _on_source_image(shape: Shape, row: Row, side: int | None) -> Shape:

@@ -25,6 +25,10 @@ class Inventory:
     def scan(self, index: int) -> Scan:
         return self.scans[self.rows[index].content]
 
+    def file_digest(self, row: Row) -> str:
+        """Of the bytes that `read` gives."""
+        return self.scans[row.content].frame_sha256 or row.sha256
+
     def read(self, row: Row) -> bytes:
         return self.reader(row)()
 

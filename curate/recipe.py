@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -62,6 +63,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise ValueError("resize must be at least 32, or 0 for none")
 
 
+@lru_cache(maxsize=4096)  # asked for every box
 def class_key(name: str) -> str:
     """What is compared when classes are matched by name: `No_Fire` is `nofire`."""
     return re.sub(r"[ _]|(?<=.)-", "", folded(name))

@@ -84,9 +84,10 @@ class HammingIndex:
                 more = more[(stored[ends[more] - 1] < limit_of[active[more]])]
                 more = more[counts[active[more] // columns] < MOST_MATCHES]
                 active, start, stop = active[more], start[more] + MOST_MATCHES, stop[more]
-        return self._one_of_each(*np.concatenate(hits, axis=1), columns)
+        return self._one_of_each(np.concatenate(hits, axis=1), columns)
 
-    def _one_of_each(self, probe: Integers, stored: Integers, distance: Integers, columns: int) -> Pairs:
+    def _one_of_each(self, hits: Integers, columns: int) -> Pairs:
+        probe, stored, distance = hits
         query, orientation = np.divmod(probe, columns)
         shape = (QUERIES_AT_ONCE, max(len(self._hashes), 1), 2, BITS + 1, columns)
         ranked = np.sort(np.ravel_multi_index((query, stored, orientation > 0, distance, orientation), shape))

@@ -14,7 +14,7 @@ from curate.imaging.scan import Scan
 METHOD = "same picture 1"
 DECODED_SIDE = 360  # the least short side at which files are decoded; they are compared at half of it
 MAX_SHIFT = 0.6  # pixels
-_SLOPE = np.gradient(np.eye(SIDE), axis=0)
+_SLOPE = np.asarray(np.gradient(np.eye(SIDE), axis=0))
 
 
 def may_be_same_picture(one: Scan, other: Scan, squared_error: float) -> bool:

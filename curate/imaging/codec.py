@@ -37,6 +37,7 @@ SUFFIXES = frozenset(
 PORTABLE_SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "PNG": ".png", "WEBP": ".webp", "BMP": ".bmp"}
 JPEG_FORMATS = ("JPEG", "MPO")
 JPEG_END = b"\xff\xd9"
+CONVERTED, TURNED = "converted from", "turned upright from EXIF orientation"  # manifests store these words
 
 
 class UnreadableImageError(Exception):
@@ -70,9 +71,9 @@ def decode(data: bytes, at_least: int = 0) -> Decoded:
         raise UnreadableImageError(str(error)) from error
 
 
-def needs_conversion(data: bytes) -> bool:
-    """Whether a readable file is anything but upright 8-bit RGB in a common format."""
-    return bool(_conversions(Image.open(io.BytesIO(data), formats=FORMATS)))
+def is_conversion(repair: str) -> bool:
+    """Whether a row's repair says that its file is not upright 8-bit RGB in a common format."""
+    return repair.startswith((CONVERTED, TURNED))
 
 
 def _decode(data: bytes, at_least: int) -> Decoded:
@@ -100,11 +101,11 @@ def _conversions(image: ImageFile.ImageFile) -> tuple[str, ...]:
     is_animated = image.format not in JPEG_FORMATS and getattr(image, "is_animated", False)
     found = []
     if image.mode != "RGB" or is_deep or image.has_transparency_data:
-        found.append(f"converted from {'16-bit ' * is_deep}{image.mode} to RGB")
+        found.append(f"{CONVERTED} {'16-bit ' * is_deep}{image.mode} to RGB")
     elif image.format not in PORTABLE_SUFFIXES or is_animated:
-        found.append(f"converted from {image.format} to PNG")
+        found.append(f"{CONVERTED} {image.format} to PNG")
     if (orientation := _orientation(image)) != 1:
-        found.append(f"turned upright from EXIF orientation {orientation}")
+        found.append(f"{TURNED} {orientation}")
     return tuple(found)
 
 

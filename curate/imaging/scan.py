@@ -12,7 +12,7 @@ from curate.imaging.capture import Capture, read_capture
 from curate.imaging.likeness import has_structure, palette, without_bars
 from curate.imaging.phash import SIDE, is_borderline, phashes, shrink
 
-METHOD = "scan 2"
+METHOD = "scan 3"
 PALETTE_STEPS = 2**15
 REDUCED_SIDE, SHARPNESS_SIDE = 360, 512
 BLURRED_BELOW, DARK_BELOW, BRIGHT_ABOVE = 15.0, 12.0, 235.0
@@ -38,6 +38,7 @@ class Scan(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
     palette_bytes: bytes
     has_structure: bool
     capture: Capture | None
+    frame_sha256: str | None = None  # of the JPEG that stands for a frame of a video
 
     @property
     def grey(self) -> Bytes:
@@ -45,7 +46,7 @@ class Scan(msgspec.Struct, frozen=True, array_like=True, tag=True, gc=False):
 
     @property
     def palette(self) -> Floats:
-        return np.frombuffer(self.palette_bytes, "<u2") * np.float32(1 / PALETTE_STEPS)
+        return np.frombuffer(self.palette_bytes, "<u2").astype(np.float32) / PALETTE_STEPS
 
     @property
     def quality(self) -> tuple[int, float]:

@@ -144,10 +144,8 @@ class OpenSource:
         annotation = labelling.annotation
         if annotation.problem:
             return row.dropped("bad-labels", annotation.problem)
-        targets = ((shape, self._classes.target(shape.label)) for shape in annotation.shapes)
-        shapes = [shape._replace(label=target) for shape, target in targets if target]
         try:
-            boxes, repairs = repaired_boxes(annotation._replace(shapes=shapes), scan)
+            boxes, repairs = repaired_boxes(annotation, self._classes.target, scan)
         except ValueError as error:
             return row.dropped("bad-labels", f"{labelling.file}, {error}")
         return replace(row, boxes=boxes, repairs=row.repairs + repairs)

@@ -25,7 +25,7 @@ class _PlannedImages(Tree):
         self._plan = plan_dataset(manifest, inventory.reader)
         for row in manifest.exported:
             name, is_verbatim = image_name(row), inventory.scans[row.content].is_verbatim
-            known = row.sha256 if is_verbatim and row.frame is None and not manifest.header.resize else None
+            known = inventory.file_digest(row) if is_verbatim and not manifest.header.resize else None
             self._add(name, Entry(MAX_FILE_BYTES, f"exported from {self._plan[name].origin}", name, known))
 
     def _opener(self, handle: str) -> Callable[[], io.BufferedIOBase]:

@@ -30,9 +30,11 @@ def link_overlaps(inventory: Inventory, graph: Graph, nodes: Sequence[int], cach
     """After a round, groups that grew ask again, as do pictures whose candidates all failed, perhaps for a logo."""
     if len(set(graph.of[nodes])) < 2:
         return
-    rows = {inventory.rows[node].content: inventory.rows[node] for node in nodes}
-    contents = list(rows)
-    cache.fill(KEYPOINTS_METHOD, rows, _detect, "Finding keypoints", load=inventory.reader)
+    rows = [inventory.rows[node] for node in nodes]
+    contents = [inventory.file_digest(row) for row in rows]
+    cache.fill(
+        KEYPOINTS_METHOD, dict(zip(contents, rows, strict=True)), _detect, "Finding keypoints", load=inventory.reader
+    )
 
     def stored_keypoints(pair: Pair) -> tuple[bytes, bytes, int]:
         first, second = (cache.require(KEYPOINTS_METHOD, contents[picture]) for picture in pair[:2])

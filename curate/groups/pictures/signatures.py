@@ -68,7 +68,7 @@ def _keys(rotated: Floats) -> Integers:
     coordinates = rotated.reshape(-1, AXES_PER_HASH)
     nearest = np.abs(coordinates).argmax(axis=1)
     hashes = 2 * nearest + (coordinates[np.arange(len(nearest)), nearest] > 0)
-    return hashes.reshape(-1, TABLES, HASHES_PER_KEY) @ (2 * AXES_PER_HASH) ** np.arange(HASHES_PER_KEY)
+    return np.asarray(hashes.reshape(-1, TABLES, HASHES_PER_KEY) @ (2 * AXES_PER_HASH) ** np.arange(HASHES_PER_KEY))
 
 
 @cache
@@ -78,7 +78,7 @@ def _projections() -> _Projections:
     rng = np.random.RandomState(0)  # NumPy keeps only this generator's numbers the same in every version
 
     def rotations(count: int, dimensions: int, kept: int) -> Floats:
-        return np.hstack(np.linalg.qr(rng.standard_normal((count, dimensions, kept))).Q).astype(np.float32)
+        return np.hstack(list(np.linalg.qr(rng.standard_normal((count, dimensions, kept))).Q), dtype=np.float32)
 
     code = rotations(3, CODE_DIMENSIONS, CODE_DIMENSIONS)[:, :CODE_BITS]
     # Half whitened, or the few widest axes would decide every key.

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from curate.rows import Part
 from curate.tables import write_table
 from train.evaluation.resampling import Scores
-from train.evaluation.summaries import METRICS, Evaluation
+from train.evaluation.summaries import METRICS, Evaluation, markdown_table
 
 FORMAT_VERSION = 1
 SCORES = ("precision", "recall", "map50", "map50_95")
@@ -113,13 +113,17 @@ class Ablation(Struct, frozen=True, kw_only=True):
         ]
         blocks = [
             f"On {self.part}: the mean and standard deviation over seeds {', '.join(map(str, self.seeds))}.",
-            _markdown(["Variant", *(METRICS[metric] for metric in SCORES), "GFLOPs", "Parameters (M)", "FPS"], scores),
+            markdown_table(
+                ["Variant", *(METRICS[metric] for metric in SCORES), "GFLOPs", "Parameters (M)", "FPS"], scores
+            ),
             "\n".join(dict.fromkeys(line for row in self.rows for line in row.conditions)),
         ]
         if differences:
             blocks += [
                 f"Differences from {self.rows[0].variant}. One counts only if both of its 95% intervals exclude 0.",
-                _markdown(["Variant", "Metric", "Difference", "Over seeds", "Over scenes", "Verdict"], differences),
+                markdown_table(
+                    ["Variant", "Metric", "Difference", "Over seeds", "Over scenes", "Verdict"], differences
+                ),
             ]
         return "\n\n".join(blocks) + "\n"
 
@@ -146,9 +150,3 @@ def _with_spread(estimate: Estimate) -> str:
 
 def _span(interval: Interval | None) -> str:
     return f"{interval[0]:+.3f} to {interval[1]:+.3f}" if interval else "too few"
-
-
-def _markdown(header: list[str], rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = [header, ["-" * width for width in widths], *rows]
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 from train.wavelet.bands import SubBands, WaveletTransform
 from train.wavelet.classifiers import fit_classifier
 from train.wavelet.labels import choose_positive
-from train.wavelet.model import apply, fuse
+from train.wavelet.model import Fusion, apply
 from train.wavelet.reductions import fit_reduction
 from train.wavelet.settings import Recipe, make_recipe
 from train.wavelet.validation import fit_and_answer
@@ -45,10 +45,9 @@ def test_an_image_keeps_its_levels_and_its_bands_stay_together():
     assert bands.mean(dim=(1, 2, 3)).tolist() == pytest.approx([0.2, 0.5, 0.5, 0.5, 0.9, 0.5, 0.5, 0.5], abs=1e-5)
 
 
-def test_each_band_weighs_the_same_and_an_empty_one_does_no_harm():
-    assert fuse(torch.tensor([[[30.0, 40], [0, 1], [0, 0], [2, 0]]]))[0].tolist() == pytest.approx(
-        [0.3, 0.4, 0, 0.5, 0, 0, 0.5, 0]
-    )
+def test_each_band_has_its_share_whatever_its_length_and_an_empty_one_does_no_harm():
+    (row,) = Fusion(4)(torch.tensor([[[30.0, 40], [0, 1], [0, 0], [2, 0]]]))
+    assert (row * 7**0.5).tolist() == pytest.approx([1.2, 1.6, 0, 1, 0, 0, 1, 0])
 
 
 def test_mds_places_unseen_points_at_their_angles():
@@ -69,7 +68,7 @@ def test_pca_and_lda_are_scikit_learns_up_to_sign():
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     ("classifier", "reference"),
-    [("svm", LinearSVC(C=10)), ("knn", KNeighborsClassifier(5)), ("tree", DecisionTreeClassifier(random_state=0))],
+    [("svm", LinearSVC(C=3)), ("knn", KNeighborsClassifier(5)), ("tree", DecisionTreeClassifier(random_state=0))],
 )
 def test_a_classifier_answers_as_scikit_learn_does(classifier, reference, classes):
     (known, labels), (unknown, _) = clouds(300, classes), clouds(600, classes)
@@ -82,7 +81,7 @@ def test_a_classifier_answers_as_scikit_learn_does(classifier, reference, classe
 
 @pytest.mark.parametrize("reduction", ["mds", "pca", "lda", "none"])
 def test_two_examples_of_each_class_are_enough(reduction):
-    known = fuse(torch.tensor([[[9, 1.0, 0]], [[1, 9, 0]], [[8, 1, 1]], [[1, 8, 1]]])).numpy()
+    known = Fusion(1)(torch.tensor([[[9, 1.0, 0]], [[1, 9, 0]], [[8, 1, 1]], [[1, 8, 1]]])).numpy()
     recipes = [Recipe(reduction=reduction, classifier=name, neighbours=1) for name in ("svm", "knn", "tree")]
     assert fit_and_answer(known, np.array([0, 1, 0, 1]), known, recipes).tolist() == [[0, 1, 0, 1]] * 3
 

@@ -21,7 +21,7 @@ from curate.parallel import parallel_map, single_threaded_libraries
 from curate.project import Project
 from curate.rows import Row
 from train.wavelet.engine import make_runner
-from train.wavelet.model import Extractor, fuse
+from train.wavelet.model import Extractor
 from train.wavelet.preprocessing import read_prepared
 
 METHOD = "sub-band features 1"
@@ -49,7 +49,7 @@ def extract(extractor: Extractor, dataset: Manifest, rows: Sequence[Row], device
     def place(index: int, record: bytes) -> None:
         stored = msgspec.msgpack.decode(record, type=_Stored)
         bands = torch.tensor(np.frombuffer(stored.values, "<f4")).view(1, *extractor.shape)
-        values[index], seconds[index] = fuse(bands).numpy(), stored.seconds
+        values[index], seconds[index] = extractor.fuse(bands).numpy(), stored.seconds
 
     with _open_cache(extractor, dataset, device) as cache:
         missing = []

@@ -13,26 +13,34 @@ from train.wavelet.backbones import Backbone
 from train.wavelet.bands import SubBands
 from train.wavelet.settings import Recipe
 
+BAND_WEIGHTS = (2.0, 1.0, 1.0, 1.0)  # The approximation tells more than any one detail.
 ROWS_AT_ONCE = 512
 
 
+class Fusion(nn.Module):
+    """Joins an image's bands into one row of length 1, in which each band has a fixed share."""
+
+    def __init__(self, bands: int) -> None:
+        super().__init__()
+        weights = torch.tensor(BAND_WEIGHTS[:bands]).view(-1, 1)
+        self.weights = nn.Buffer(weights / weights.norm(), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        lengths = features.square().sum(dim=2, keepdim=True).clamp(min=1e-24).sqrt()
+        return (features / lengths * self.weights).flatten(1)
+
+
 class Extractor(nn.Module):
-    """From (N, 3, imgsz, imgsz) to (N, bands, width)."""
+    """From (N, 3, imgsz, imgsz) to (N, bands, width), which `fuse` then joins."""
 
     def __init__(self, recipe: Recipe, backbone: Backbone) -> None:
         super().__init__()
         self.recipe, self.bands, self.backbone = recipe, SubBands(recipe), backbone
-        self.shape = (self.bands.count, backbone.width)
+        self.shape, self.fuse = (self.bands.count, backbone.width), Fusion(self.bands.count)
 
     def forward(self, images: Tensor) -> Tensor:
         features: Tensor = self.backbone(self.bands(images))
         return features.reshape(-1, *self.shape)
-
-
-def fuse(features: Tensor) -> Tensor:
-    """Joins an image's bands into one row of length 1, to which each band contributes equally."""
-    squares = features.square().sum(dim=2, keepdim=True).clamp(min=1e-24)
-    return (features / (squares * features.shape[1]).sqrt()).flatten(1)
 
 
 class WaveletClassifier(nn.Module):
@@ -62,7 +70,7 @@ class WaveletClassifier(nn.Module):
         )
 
     def forward(self, images: Tensor) -> Tensor:
-        probabilities: Tensor = self.classifier(self.reduction(fuse(self.extractor(images))))
+        probabilities: Tensor = self.classifier(self.reduction(self.extractor.fuse(self.extractor(images))))
         return probabilities
 
     def count_parameters(self) -> int:

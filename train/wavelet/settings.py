@@ -34,7 +34,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     imgsz: Annotated[int, Meta(ge=32, le=2048)] = 254  # FLAME's frames pass unchanged.
     band_size: Annotated[int, Meta(le=1024)] | None = None
     dimensions: Count = 256
-    cost: Positive = 10.0
+    cost: Positive = 3.0
     neighbours: Count = 5
 
     epochs: Count = 5

@@ -21,6 +21,8 @@ FOLDER = "dataset"
 LONGEST_STEM = 40
 PADDING_GREY = 114  # what Ultralytics pads with
 
+Reader = Callable[[Row], Callable[[], bytes]]
+
 
 def exported_path(row: Row, suffix: str, task: Task) -> str:
     """Short, unique and valid on every system, and still recognisable."""
@@ -43,16 +45,20 @@ def label_name(row: Row) -> str:
     return "labels/" + image_name(row).removeprefix("images/").rpartition(".")[0] + ".txt"
 
 
-def plan_dataset(manifest: Manifest, reader: Callable[[Row], Callable[[], bytes]]) -> dict[str, Planned]:
-    """Every file, by its name in `dataset/`. A row's `reader` is run only to make its file."""
-    header = manifest.header
-    plan = {
+def plan_images(manifest: Manifest, reader: Reader) -> dict[str, Planned]:
+    """By their names in `dataset/`. A row's `reader` is run only to make its file."""
+    side = manifest.header.resize
+    return {
         image_name(row): Planned(
-            row.content + (f" at {header.resize}" if header.resize else ""),
-            partial(_image_file, row, reader(row), header.resize),
+            row.content + (f" at {side}" if side else ""), partial(_image_file, row, reader(row), side)
         )
         for row in manifest.exported
     }
+
+
+def plan_dataset(manifest: Manifest, reader: Reader) -> dict[str, Planned]:
+    """The images, and every other file."""
+    header, plan = manifest.header, plan_images(manifest, reader)
     if header.task == "detect":
         plan |= {label_name(row): Planned.text(yolo_text(manifest.yolo_boxes(row))) for row in manifest.exported}
         parts = [part for part in PARTS if header.counts[part].images]

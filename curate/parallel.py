@@ -3,6 +3,7 @@
 Threads suffice, since decoding, hashing and OpenCV release the GIL, and unlike processes they cost nothing to start.
 """
 
+import gc
 import os
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -24,6 +25,7 @@ Result = TypeVar("Result")
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 AHEAD_PER_WORKER = 8
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 cluster_map: ContextVar[Mapper | None] = ContextVar("cluster_map", default=None)
 
 
@@ -44,6 +46,17 @@ def single_threaded_libraries() -> Iterator[None]:
             yield
     finally:
         cv2.setNumThreads(before)
+
+
+@contextmanager
+def rare_garbage_collection() -> Iterator[None]:
+    """Each collection walks the rows of every image again, and they hold no cycles."""
+    before = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def parallel_map(

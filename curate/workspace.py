@@ -16,7 +16,7 @@ from curate.files import StrPath, sha256
 from curate.groups.graph import Graph, Link
 from curate.inventory import take_inventory
 from curate.manifest import Header, Manifest, Stage
-from curate.parallel import single_threaded_libraries
+from curate.parallel import rare_garbage_collection, single_threaded_libraries
 from curate.pipeline import Pipeline
 from curate.project import Project
 from curate.recipe import Recipe, read_recipe, recipe_file
@@ -114,6 +114,7 @@ def open_workspace(folder: StrPath, revise: Callable[[Recipe], Recipe] = lambda 
         decisions = read_decisions(project)
         with (
             single_threaded_libraries(),
+            rare_garbage_collection(),
             closing(Cache(project.cache)) as cache,
             take_inventory(recipe, project.root, cache) as inventory,
         ):

@@ -14,7 +14,7 @@ from curate.groups.graph import MEANINGS, Kind
 from curate.inventory import unlabelled_inventory
 from curate.leaks import Leak, examples, find_leaks
 from curate.pages import inline_image, require_replaceable, write_page
-from curate.parallel import parallel_map, single_threaded_libraries
+from curate.parallel import parallel_map, rare_garbage_collection, single_threaded_libraries
 from curate.phrases import counted, table
 from curate.pipeline import Pipeline
 from curate.recipe import Recipe
@@ -68,6 +68,7 @@ def audit(dataset: StrPath, *, page: StrPath | None = None) -> AuditSummary:
         require_replaceable(page_path)
     with (
         single_threaded_libraries(),
+        rare_garbage_collection(),
         TemporaryDirectory() as scratch,
         closing(Cache(Path(scratch))) as cache,
         closing(open_tree(location)) as tree,

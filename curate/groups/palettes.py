@@ -25,7 +25,7 @@ MAX_PATTERN_SIMILARITY = 0.2  # in a quarter of a shot's pairs of frames, if its
 MIN_BEST_MATCH, MIN_TYPICAL_MATCH = 0.94, 0.6
 # Colours that more groups share than this are the look of the dataset, not of one flight.
 MOST_PARTNERS, MAX_PARTNER_SHARE = 8, 0.1
-SHOTS_AT_ONCE, ROUNDING = 128, 1e-3
+SHOTS_AT_ONCE, OUTLINE_AXES, ROUNDING = 128, 48, 1e-3
 
 
 def links(inventory: Inventory, graph: Graph, distinct: list[int]) -> list[Link]:
@@ -66,11 +66,19 @@ def _matching(groups: list[list[int]], inventory: Inventory, most_partners: floa
 
 def _within_reach(shots: list[Floats], colours: Floats) -> Iterator[Integers]:
     """For each shot, the colours that can match a frame of it, judging by their angle to its middle frame."""
+    axes = np.linalg.eigh(colours.T @ colours).eigenvectors[:, -OUTLINE_AXES:]
+    outlines = _outlines(colours, axes)
     for batch in batches(shots, SHOTS_AT_ONCE):
         middles = np.stack([frames[len(frames) // 2] for frames in batch])
-        for frames, middle, similarity in zip(batch, middles, middles @ colours.T, strict=True):
+        for frames, middle, similarity in zip(batch, middles, _outlines(middles, axes) @ outlines.T, strict=True):
             reach = np.arccos(min((frames @ middle).min(), 1)) + np.arccos(MIN_BEST_MATCH)
             yield np.flatnonzero(similarity >= np.cos(reach) - ROUNDING)
+
+
+def _outlines(colours: Floats, axes: Floats) -> Floats:
+    """Short vectors whose dot products are at least the colours': the parts along the axes, and the rest's length."""
+    along = colours @ axes
+    return np.column_stack([along, np.sqrt((np.vecdot(colours, colours) - np.vecdot(along, along)).clip(0))])
 
 
 def _camera_moves(frames: list[int], inventory: Inventory) -> bool:

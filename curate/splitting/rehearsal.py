@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from curate.dataset import image_name, plan_dataset
+from curate.dataset import image_name, plan_images
 from curate.groups.graph import Link
 from curate.inventory import Inventory, unlabelled_inventory
 from curate.leaks import find_leaks
@@ -22,7 +22,7 @@ from curate.sources.tree import MAX_FILE_BYTES, Entry, Tree
 class _PlannedImages(Tree):
     def __init__(self, manifest: Manifest, inventory: Inventory) -> None:
         super().__init__(Path("dataset"))
-        self._plan = plan_dataset(manifest, inventory.reader)
+        self._plan = plan_images(manifest, inventory.reader)
         for row in manifest.exported:
             name, is_verbatim = image_name(row), inventory.scans[row.content].is_verbatim
             known = inventory.file_digest(row) if is_verbatim and not manifest.header.resize else None

@@ -1,4 +1,6 @@
+import html
 import json
+import sys
 
 import pytest
 from PIL import ImageOps
@@ -8,6 +10,8 @@ from curate import InputError
 from tests.helpers import encoded, run, scene, snapshot, write_files
 from tests.test_groups import roboflow
 
+MARKUP = "&lt;" if sys.platform == "win32" else "<img src=x>"  # Windows allows no < in a name
+
 
 @pytest.fixture
 def leaky(tmp_path):
@@ -16,7 +20,7 @@ def leaky(tmp_path):
         "train/" + roboflow("Rim-fire-aerial", 0): scene(10),
         "test/" + roboflow("Rim-fire-aerial", 1): scene(11),
         "valid/same.jpg": scene(0),
-        "valid/<img src=x>.jpg": encoded(scene(1), quality=60),
+        f"valid/{MARKUP}.jpg": encoded(scene(1), quality=60),
         "valid/crop.jpg": ImageOps.mirror(scene(2)).crop((70, 20, 384, 256)),
         "test/v_mp4-2.jpg": scene(12),
         "test/clean.jpg": scene(13),
@@ -34,7 +38,7 @@ def test_audit_counts_leaks_by_evidence_and_changes_nothing(leaky, project):
     assert snapshot(leaky) == before
     (page,) = snapshot(project).values()
     assert page.count(b"<img ") == 10
-    assert b"&lt;img src=x&gt;" in page
+    assert html.escape(MARKUP).encode() in page
 
 
 def test_audit_passes_on_what_split_wrote(split_demo, project):

@@ -1,6 +1,8 @@
 """From files to scores, with a network whose right answers are known."""
 
+import html
 import json
+import sys
 
 import pytest
 from PIL import Image
@@ -52,7 +54,7 @@ def test_an_image_is_scored_only_on_the_classes_that_its_source_labels(patches):
 
 def test_test_does_not_move_the_threshold_and_its_mistakes_are_on_the_page(patches):
     threshold = evaluate("first", project=patches).threshold
-    name = "<b>&$x^$"
+    name = "&b;$x^$" if sys.platform == "win32" else "<b>&$x^$"  # Windows allows no < in a name
     add_source(patches, "decoys", range(50, 52), relabel=lambda _: "", only="test")
     add_source(patches, "unseen", range(52, 53), relabel=lambda lines: "".join(lines) + "0 .5 .9 .1 .1", only="test")
     add_run(patches, name)
@@ -68,7 +70,7 @@ def test_test_does_not_move_the_threshold_and_its_mistakes_are_on_the_page(patch
     assert "unseen/images/place 52" in misses
     assert "decoys/images/place 51" in false_alarms
     assert name not in page
-    assert "&lt;b&gt;&amp;$x^$" in page
+    assert html.escape(name) in page
     assert Image.open(result.report.with_name("curves.png")).format == "PNG"
     stored = json.loads(result.report.with_name("scores.json").read_text())
     assert (stored["format_version"], stored["map50"]) == (1, result.map50)

@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 
 from PIL import ImageDraw, ImageEnhance
@@ -91,7 +92,7 @@ def review_command(project, *options):
         stderr=subprocess.PIPE,
         encoding="utf-8",
         # A test run in the background ignores Ctrl-C, and would pass that on.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=None if sys.platform == "win32" else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             line = (process.stderr if "--json" in options else process.stdout).readline()

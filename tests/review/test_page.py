@@ -1,6 +1,7 @@
 """The real page in headless Chromium, driven by keyboard."""
 
 import shutil
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -151,6 +152,7 @@ def test_a_turned_copy_is_shown_turned_back_for_zoom_blink_and_difference(projec
         page.wait_for_selector("figure[data-showing='image 1']")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no < in a name")
 def test_names_stay_text(project, page):
     name, label = "<img src=x onerror=alert(1)>.jpg", "<b>fire</b>"
     source = yolo_source(project / "<i>", {name: scene(1), "b.jpg": dimmed(scene(1))}, names=f"['{label}', smoke]")

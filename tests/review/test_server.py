@@ -2,6 +2,7 @@ import io
 import json
 import signal
 import socket
+import sys
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -83,6 +84,7 @@ def test_a_verdict_that_cannot_be_saved_is_not_confirmed(project, address):
     assert first_answer(address) == answer
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_split_runs_during_a_review_and_ctrl_c_ends_it_with_one_json_object(project):
     ingest(project, twins("a", "b"))
     with review_command(project, "--json") as (process, address):

@@ -21,6 +21,7 @@ from train.deploy import exams
 from train.deploy.export import export
 from train.deploy.predict import predict
 from train.deploy.predictor import Predictor
+from train.deploy.runtimes import openvino
 from train.evaluation.evaluate import evaluate
 from train.evaluation.letterbox import fit
 from train.evaluation.network import Network
@@ -143,6 +144,21 @@ def test_a_run_predicts_without_an_export(run, name):
     assert_finds_what_pytorch_does(folder, folder)
 
 
+@pytest.mark.skipif(not openvino.has_bfloat16(), reason="needs a processor with bfloat16")
+def test_bf16_rounds_only_where_the_processor_can(run, tmp_path, monkeypatch):
+    options = {"format": "openvino", "camera": "3:2", "max_loss": 1, "out": tmp_path / "model"}
+    result = export(run, project=run.parents[1], bf16=True, **options)
+    assert 1e-6 < abs(result.exported["confidence"] / result.pytorch["confidence"] - 1) < 0.3
+    monkeypatch.setattr(openvino, "has_bfloat16", lambda: False)
+    assert_finds_what_pytorch_does(result.path, run)
+
+
+def test_bf16_is_not_written_unchecked(run, train, monkeypatch):
+    monkeypatch.setattr(openvino, "has_bfloat16", lambda: False)
+    result = train("-C", run.parents[1], "export", "asca", "--format", "openvino", "--bf16")
+    assert (result.exit_code, "cannot check" in result.stderr) == (2, True)
+
+
 def test_int8_sees_only_train_images_and_keeps_its_confidence(run, monkeypatch, tmp_path):
     seen, input_of = [], exams.DetectorExam.input_of
     monkeypatch.setattr(exams.DetectorExam, "input_of", lambda exam, row: seen.append(row.split) or input_of(exam, row))
@@ -168,6 +184,7 @@ def test_an_int8_model_that_finds_nothing_fails_and_is_not_written(run, exported
         ("--out dataset/data.yaml", "exists already"),
         ("--out model.bin", "ending in .onnx"),
         ("--format ncnn --int8", "Leave out --int8"),
+        ("--bf16", "goes with --format openvino"),
         ("--imgsz 100", "multiple of 32"),
         ("--camera wide", "not a camera's shape"),
     ],

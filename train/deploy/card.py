@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 KEY = "wildfire_curate"
 REMEDY = "Copy it again, or make it with `train export RUN`."
 
-Precision = Literal["fp32", "int8"]
+Precision = Literal["fp32", "bf16", "int8"]
 Output = Literal[
     "boxes",  # (1, boxes, 6): x1, y1, x2, y2, confidence, class
     "locations",  # (1, 4 + classes, locations): centre, size, and a confidence for each class

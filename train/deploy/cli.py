@@ -40,6 +40,7 @@ def _model_options(command: Command) -> Command:
 @click.option("--camera", metavar="W:H", help="The shape of its images, such as 4:3 or 1280x720.  [default: 16:9]")
 @imgsz_option
 @click.option("--int8", is_flag=True, help="Quantise to 8 bits, calibrated on train images.")
+@click.option("--bf16", is_flag=True, help="With openvino: compute in 16 bits on processors that can.")
 @click.option(
     "--max-loss",
     type=click.FloatRange(0, 1),

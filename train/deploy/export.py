@@ -31,7 +31,7 @@ from train.evaluation.letterbox import input_shape
 from train.extras import naming_missing_extra
 from train.runs import RunFolder, find_run
 
-MAX_LOSS: dict[Precision, float] = {"fp32": 0.005, "int8": 0.02}
+MAX_LOSS: dict[Precision, float] = {"fp32": 0.005, "bf16": 0.005, "int8": 0.02}
 MAX_INT8_SHARE = 0.2  # of a score, since a weak run could lose everything within the limit above
 CALIBRATION_IMAGES = 200
 TITLES = {
@@ -72,7 +72,7 @@ class Export(Struct, frozen=True, kw_only=True):
             yield f"Wrote {self.path}."
             yield f"Next: train predict {shlex.quote(str(self.path))} SOURCE"
         else:
-            remedy = "Leave out --int8" if self.precision == "int8" else "Try another --format"
+            remedy = "Try another --format" if self.precision == "fp32" else f"Leave out --{self.precision}"
             yield f"The export loses too much {', '.join(TITLES[name] for name in self.failed)}, so it was not written."
             yield f"{remedy}, or accept the loss with --max-loss."
 
@@ -85,6 +85,7 @@ def export(
     camera: str | None = None,
     imgsz: int | None = None,
     int8: bool = False,
+    bf16: bool = False,
     max_loss: float | None = None,
     out: StrPath | None = None,
 ) -> Export:
@@ -95,9 +96,9 @@ def export(
     the run's `export/`.
     """
     found, runtime = find_run(run, project), runtime_for(format)
-    _refuse_early(format, int8, out)
+    _refuse_early(format, int8, bf16, out)
     trained = load_trained(found, imgsz, rank=format != "ncnn")
-    card = replace(_for_camera(trained, camera), precision="int8" if int8 else "fp32")
+    card = replace(_for_camera(trained, camera), precision="int8" if int8 else "bf16" if bf16 else "fp32")
     path = Path(out) if out else _default_path(found, card, format)
     graph = trace(trained.module, card)
     with open_dataset(project) as dataset:
@@ -141,7 +142,14 @@ def export(
         )
 
 
-def _refuse_early(format: Format, int8: bool, out: StrPath | None) -> None:
+def _refuse_early(format: Format, int8: bool, bf16: bool, out: StrPath | None) -> None:
+    if bf16:
+        if int8 or format != "openvino":
+            raise InputError("--bf16 goes with --format openvino, and not with --int8.")
+        from train.deploy.runtimes.openvino import has_bfloat16
+
+        if not has_bfloat16():
+            raise InputError("This processor has no bfloat16, so it cannot check such an export. Leave out --bf16.")
     if format == "ncnn":
         if int8:
             raise InputError("NCNN's tools for INT8 are not in its Python package. Leave out --int8, or use ONNX.")
@@ -167,7 +175,7 @@ def _for_camera(trained: Trained, camera: str | None) -> Card:
 
 def _default_path(run: RunFolder, card: Card, format: Format) -> Path:
     """Stock Ultralytics knows a folder's format by these endings."""
-    stem = f"{run.folder.resolve().name}-{card.height}x{card.width}" + "-int8" * (card.precision == "int8")
+    stem = f"{run.folder.resolve().name}-{card.height}x{card.width}" + f"-{card.precision}" * (card.precision != "fp32")
     return run.folder / "export" / (f"{stem}.onnx" if format == "onnx" else f"{stem}_{format}_model")
 
 

@@ -22,11 +22,16 @@ class Model:
         settings = {
             "INFERENCE_NUM_THREADS": threads,
             "NUM_STREAMS": streams,
-            "INFERENCE_PRECISION_HINT": "f32",  # as it was checked; some processors would choose 16 bits
+            # No coarser than it was checked. Left to itself, OpenVINO takes 16 bits wherever it can.
+            "INFERENCE_PRECISION_HINT": "bf16" if self.card.precision == "bf16" and has_bfloat16() else "f32",
             "ENABLE_CPU_PINNING": False,  # the cores also decode
         }
         compiled = openvino.Core().compile_model(_files(self.path)[0], "CPU", settings)
         return lambda images: compiled.create_infer_request().infer(images, share_inputs=True)[0]
+
+
+def has_bfloat16() -> bool:
+    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def write(graph: bytes, card: Card, path: Path) -> None:

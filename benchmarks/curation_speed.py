@@ -1,14 +1,13 @@
-"""Times the commands as whole processes, from an empty cache, beside the plain script that most people would write.
+"""Times the commands as whole processes, from an empty cache, beside a plain script and two other tools.
 
-    python -m benchmarks.curation_speed [ROUNDS]
+    python -m benchmarks.curation_speed PEERS_PYTHON [ROUNDS]
 
+PEERS_PYTHON belongs to an environment with imagededup and CleanVision.
 WILDFIRE_DATA names the folder of real data; the plain script lies in `tools/` beside it.
 """
 
 import os
-import subprocess
 import sys
-import time
 import zipfile
 from collections import defaultdict
 from pathlib import Path
@@ -19,10 +18,12 @@ import imagehash
 import numpy as np
 from PIL import Image
 
+from benchmarks.processes import run_curate, run_python
 from benchmarks.speed_set import build_speed_set
 from curate import read_manifest
 
 DATA = Path(os.environ["WILDFIRE_DATA"])
+PEERS = ("imagededup", "cleanvision")
 STEPS = {
     "ingest": "ingest",
     "dedupe": "dedupe",
@@ -32,12 +33,6 @@ STEPS = {
     "split again": "split",
     "--help": "--help",
 }
-
-
-def seconds(*arguments: object) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
 
 
 def near_pairs(hashes: list[str]) -> set[tuple[int, int]]:
@@ -55,19 +50,24 @@ def report_pairs(folder: Path, project: Path) -> None:
     )
 
 
-def compare(folder: Path, rounds: int) -> None:
+def compare(folder: Path, peers_python: str, rounds: int) -> None:
     times = defaultdict(list)
     for number in range(rounds):
         project = folder.with_name(f"{folder.name}-project{number}")
         project.mkdir()
-        times["plain script"].append(seconds(DATA.parent / "tools" / "plain_script.py", folder))
+        times["plain script"].append(run_python(DATA.parent / "tools" / "plain_script.py", folder).seconds)
+        for peer in PEERS:
+            times[peer].append(
+                run_python(Path(__file__).with_name("peers.py"), peer, folder, python=peers_python).seconds
+            )
         for step, command in STEPS.items():
-            times[step].append(seconds("-m", "curate", "-C", project, command, *[folder] * (step == "ingest")))
+            times[step].append(run_curate(project, command, *[folder] * (step == "ingest")).seconds)
     typical = {step: median(values) for step, values in times.items()}
     print(folder.name, *(f"  {step}: {value:.2f} s" for step, value in typical.items()), sep="\n")
     for steps in (("ingest", "dedupe"), ("ingest", "dedupe", "split")):
         total = sum(typical[step] for step in steps)
-        print(f"  {' + '.join(steps)}: {total:.1f} s, {typical['plain script'] / total:.2f} times the script's speed")
+        ratios = ", ".join(f"{typical[rival] / total:.2f} times {rival}" for rival in ("plain script", *PEERS))
+        print(f"  {' + '.join(steps)}: {total:.1f} s; its speed is {ratios}")
     report_pairs(folder, project)
 
 
@@ -76,4 +76,4 @@ if __name__ == "__main__":
         archive.extractall(Path(scratch, "uav-wildfire"))
         build_speed_set(DATA / "uav-wildfire.zip", Path(scratch, "speed-set"))
         for name in ("speed-set", "uav-wildfire"):
-            compare(Path(scratch, name), rounds=int(sys.argv[1]) if sys.argv[1:] else 3)
+            compare(Path(scratch, name), sys.argv[1], rounds=int(sys.argv[2]) if sys.argv[2:] else 3)

@@ -1,5 +1,8 @@
 """Small pieces of the sentences in summaries and errors."""
 
+import shlex
+import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 
 
@@ -14,6 +17,12 @@ def some_of(names: Sequence[str], most: int = 3) -> str:
 
 def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "none"
+
+
+def command_line(*words: object) -> str:
+    """As it is typed on this system. Windows does not take single quotes."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([str(word) for word in words])
 
 
 def table(rows: Sequence[Sequence[object]]) -> list[str]:

@@ -1,6 +1,5 @@
 """Training ASCA-YOLO on a project's dataset, and loading the result."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,6 +11,7 @@ from msgspec.structs import asdict
 from curate.errors import InputError
 from curate.files import StrPath, sha256
 from curate.manifest import Manifest
+from curate.phrases import command_line
 from curate.rows import Method
 from curate.verification import open_dataset
 from train.asca.distributed import IS_LEADER, PROCESSES, process_group, wait_for_all
@@ -45,7 +45,7 @@ class TrainingSummary(Result, frozen=True, kw_only=True):
         yield "Val chose that threshold and the epoch, so these scores lean high. The test part was not used."
         if self.split_method != "groups":
             yield f"The split is the {self.split_method} one, so val may hold scenes that the model trained on."
-        yield f"Next: train eval {shlex.quote(str(self.run))}"
+        yield f"Next: train eval {command_line(self.run)}"
 
 
 def train_asca(

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ from curate.errors import InputError
 from curate.files import StrPath
 from curate.manifest import Manifest
 from curate.parallel import worker_count
-from curate.phrases import counted, table
+from curate.phrases import command_line, counted, table
 from curate.rows import Task
 from curate.sampling import evenly
 from curate.terminal import progress
@@ -70,7 +69,7 @@ class Export(Struct, frozen=True, kw_only=True):
         yield from self.notes
         if self.path:
             yield f"Wrote {self.path}."
-            yield f"Next: train predict {shlex.quote(str(self.path))} SOURCE"
+            yield f"Next: train predict {command_line(self.path)} SOURCE"
         else:
             remedy = "Try another --format" if self.precision == "fp32" else f"Leave out --{self.precision}"
             yield f"The export loses too much {', '.join(TITLES[name] for name in self.failed)}, so it was not written."

@@ -1,7 +1,6 @@
 """`train predict MODEL SOURCE`"""
 
 import os
-import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from typing import Any, BinaryIO
 from msgspec import Struct, field
 
 from curate.files import StrPath
-from curate.phrases import counted, some_of, tally
+from curate.phrases import command_line, counted, some_of, tally
 from curate.terminal import progress
 from train.deploy.output import Output, free_folder
 from train.deploy.predictor import Listener, Predictor, log_event, open_source
@@ -55,7 +54,7 @@ class Predictions(Struct, kw_only=True):
         if written := [str(path) for path in (self.path, self.annotated, self.labelled) if path]:
             yield f"Wrote {', '.join(written)}."
         if self.labelled:
-            command = shlex.join(["curate", "ingest", str(self.labelled), "--classes", ",".join(self.classes)])
+            command = command_line("curate", "ingest", self.labelled, "--classes", ",".join(self.classes))
             yield f"A model made these labels, so check them. Next: {command}"
 
     def count_event(self, event: Event) -> None:

@@ -1,11 +1,10 @@
 """What training and scoring a classifier return, and how they read."""
 
-import shlex
 from collections.abc import Iterator
 from math import isnan
 from pathlib import Path
 
-from curate.phrases import counted, table
+from curate.phrases import command_line, counted, table
 from curate.rows import Method, Part
 from train.evaluation.classification import METRICS, LabelMetrics, LabelScores
 from train.evaluation.resampling import MIN_GROUPS
@@ -96,7 +95,7 @@ class TrainingSummary(Evaluation, frozen=True, kw_only=True):
         if self.curves:
             yield f"The learning curves are in {self.curves}."
         yield from [*_explain_missing_intervals(self), *self.notes]
-        yield f"Next: train eval {shlex.quote(str(self.run))}"
+        yield f"Next: train eval {command_line(self.run)}"
 
 
 class Comparison(Contender, frozen=True, kw_only=True):

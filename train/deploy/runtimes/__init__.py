@@ -65,6 +65,11 @@ def open_model(model: StrPath, project: StrPath = ".", imgsz: int | None = None,
     return exported
 
 
+def graph_and_weights(format: Format, folder: Path) -> tuple[Path, Path]:
+    graph = folder / GRAPH_FILES[format]
+    return graph, graph.with_suffix(".bin")
+
+
 def as_input(rgb: Bytes) -> Floats:
     return np.divide(rgb.transpose(2, 0, 1)[None], 255, dtype=np.float32, order="C")
 

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,8 +12,10 @@ import numpy as np
 from curate.arrays import Floats
 from curate.errors import InputError
 from train.deploy.card import Card
-from train.deploy.runtimes import GRAPH_FILES, MOST_STREAMS, Engine
+from train.deploy.runtimes import MOST_STREAMS, Engine, graph_and_weights
 from train.deploy.runtimes.sidecar import read_sidecar, write_sidecar
+
+_files = partial(graph_and_weights, "ncnn")
 
 
 class Model:
@@ -59,8 +62,3 @@ def write(graph: bytes, card: Card, path: Path) -> None:
         for file in _files(path):
             shutil.copyfile(Path(scratch, file.name), file)
     write_sidecar(path, card, *_files(path))
-
-
-def _files(folder: Path) -> tuple[Path, Path]:
-    graph = folder / GRAPH_FILES["ncnn"]
-    return graph, graph.with_suffix(".bin")

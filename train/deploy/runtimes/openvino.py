@@ -1,12 +1,15 @@
 """OpenVINO, on the CPU."""
 
+from functools import partial
 from pathlib import Path
 
 import openvino
 
 from train.deploy.card import Card
-from train.deploy.runtimes import GRAPH_FILES, MOST_STREAMS, Engine
+from train.deploy.runtimes import MOST_STREAMS, Engine, graph_and_weights
 from train.deploy.runtimes.sidecar import read_sidecar, write_sidecar
+
+_files = partial(graph_and_weights, "openvino")
 
 
 class Model:
@@ -38,8 +41,3 @@ def write(graph: bytes, card: Card, path: Path) -> None:
     path.mkdir()
     openvino.save_model(openvino.Core().read_model(graph), _files(path)[0], compress_to_fp16=False)
     write_sidecar(path, card, *_files(path))
-
-
-def _files(folder: Path) -> tuple[Path, Path]:
-    graph = folder / GRAPH_FILES["openvino"]
-    return graph, graph.with_suffix(".bin")

@@ -17,6 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
+GIT_URL = ROOT.as_uri().replace("file://", "git+file://localhost", 1)  # pip wants a host
 OPTIONAL = ("distributed", "ncnn", "onnxruntime", "openvino", "torch")
 
 
@@ -97,6 +98,6 @@ if __name__ == "__main__":
     parser.add_argument("--train", action="store_true", help="also install the train extra, and train")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        origin = f"git+{ROOT.as_uri()}" if options.git else build_wheel(Path(scratch))
+        origin = GIT_URL if options.git else build_wheel(Path(scratch))
         check(Environment(Path(scratch)), origin, options.train)
     print("The installed project works.")

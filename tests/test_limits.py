@@ -77,3 +77,11 @@ def test_xml_entities_are_not_expanded(tmp_path, project):
 def test_deep_nesting_is_refused(files, tmp_path, project):
     with pytest.raises(InputError, match="is not valid"):
         curate.ingest(write_files(tmp_path / "s", files | {"a.jpg": scene(1)}), project=project)
+
+
+def test_more_views_than_the_scene_search_can_number_are_refused(tmp_path, project, monkeypatch):
+    monkeypatch.setattr("curate.groups.pictures.search.MOST_PICTURES", 3)
+    source = write_files(tmp_path / "s", {f"{name}.jpg": scene(seed) for seed, name in enumerate("abcd")})
+    curate.ingest(source, project=project, missing_labels="background")
+    with pytest.raises(InputError, match="4 distinct views; the limit is 3"):
+        curate.split(project=project)

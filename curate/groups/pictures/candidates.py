@@ -20,6 +20,7 @@ ROTATION_BINS, ZOOM_BINS = 12, 8
 MIN_VOTERS = 3
 KEYPOINTS_AT_ONCE, PICTURES_AT_ONCE = 2**16, 128
 _NOBODY = 2**32 - 1
+MOST_PICTURES = _NOBODY // MOST_KEYPOINTS
 
 
 def find_candidates(stored: Iterable[bytes], group_of: Integers) -> Integers:

@@ -7,8 +7,9 @@ import numpy as np
 
 from curate.arrays import Integers, Mask
 from curate.cache import Cache
+from curate.errors import InputError
 from curate.groups.graph import Graph, Link
-from curate.groups.pictures.candidates import find_candidates
+from curate.groups.pictures.candidates import MOST_PICTURES, find_candidates
 from curate.groups.pictures.keypoints import WORKING_AREA, Keypoints, detect_keypoints
 from curate.groups.pictures.overlap import shared_ground
 from curate.groups.pictures.signatures import signatures
@@ -30,6 +31,8 @@ def link_overlaps(inventory: Inventory, graph: Graph, nodes: Sequence[int], cach
     """After a round, groups that grew ask again, as do pictures whose candidates all failed, perhaps for a logo."""
     if len(set(graph.of[nodes])) < 2:
         return
+    if len(nodes) > MOST_PICTURES:
+        raise InputError(f"There are {len(nodes):,} distinct views; the limit is {MOST_PICTURES:,}. Take fewer frames.")
     rows = [inventory.rows[node] for node in nodes]
     contents = [inventory.file_digest(row) for row in rows]
     cache.fill(

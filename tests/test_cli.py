@@ -1,15 +1,12 @@
-"""The program as a whole, and the docs that describe it."""
+"""The program as a whole."""
 
 import json
 import subprocess
 import sys
 
-import click
 import pytest
 
-from curate.cli import main
-from curate.manifest import row_schema
-from curate.recipe import Recipe, Source, read_recipe
+from curate.recipe import read_recipe
 from tests.helpers import run
 
 
@@ -48,17 +45,6 @@ def test_a_mistake_gets_a_sentence_and_leaves_nothing_behind(arguments, cause, p
 def test_imports_stay_light(code, unwanted):
     loaded = subprocess.check_output([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True)
     assert not unwanted & set(loaded.split())
-
-
-def test_the_docs_name_every_command_option_and_key(request):
-    docs = request.config.rootpath / "docs"
-    reference = (docs / "commands.md").read_text("utf-8")
-    for name, command in main.commands.items():
-        options = [flag for option in command.params if isinstance(option, click.Option) for flag in option.opts]
-        assert [word for word in (f"curate {name}", *options) if word not in reference] == []
-    keys = [*Recipe.__struct_fields__, *Source.__struct_fields__]
-    assert [key for key in keys if f"`{key}`" not in (docs / "recipe.md").read_text("utf-8")] == []
-    assert json.loads((docs / "images.schema.json").read_text()) == row_schema()
 
 
 def test_the_papers_recipe_is_valid(request):

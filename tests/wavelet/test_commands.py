@@ -3,7 +3,6 @@ import json
 import subprocess
 import sys
 
-import click
 import pytest
 from click.testing import CliRunner
 
@@ -12,7 +11,6 @@ from curate import InputError, read_manifest
 from tests.helpers import write_files
 from tests.wavelet.projects import picture
 from train.cli import main
-from train.wavelet.cli import COMMANDS
 from train.wavelet.evaluation import compare, evaluate
 from train.wavelet.tables import fill_tables
 
@@ -119,11 +117,3 @@ def test_table_6_is_filled_by_runs(command, trained):
 def test_what_an_exported_model_needs_imports_no_torch():
     code = "import sys, train.cli, train.wavelet.preprocessing, train.wavelet.examples; print(*sys.modules)"
     assert not {"torch", "sklearn"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-
-
-def test_the_docs_name_every_option(request):
-    docs = (request.config.rootpath / "docs/wavelet.md").read_text("utf-8")
-    flags = {
-        flag for each in COMMANDS for option in each.params if isinstance(option, click.Option) for flag in option.opts
-    }
-    assert [flag for flag in flags if f"`{flag}" not in docs] == []

@@ -13,7 +13,7 @@ from ultralytics import YOLO
 
 import curate
 from tests.helpers import scene, snapshot, stills, yolo_source
-from tests.wavelet.projects import make_classifier_run, picture
+from tests.wavelet.projects import SMALL, make_classifier_run, make_project, picture, write_weights
 from train.asca.run import Run, Scores, Settings, open_run
 from train.asca.settings import Recipe, Variant, make_variant
 from train.asca.yolo.model import build_model
@@ -25,6 +25,7 @@ from train.deploy.runtimes import openvino
 from train.evaluation.evaluate import evaluate
 from train.evaluation.letterbox import fit
 from train.evaluation.network import Network
+from train.wavelet.training import train_wavelet
 
 CLASSES, RECIPE = ("fire", "smoke's"), Recipe(imgsz=96, max_det=50)
 
@@ -217,3 +218,10 @@ def test_a_classifier_exports_predicts_and_labels(tmp_path, project):
         ("fire", "fire"),
         ("nofire", "nofire"),
     }
+
+
+def test_a_classifier_without_val_is_checked_on_test(tmp_path):
+    project = make_project(tmp_path, ratio="5:0:2")
+    run = train_wavelet(project, weights=write_weights(project), overrides=SMALL, cv=[]).run
+    result = export(run, project=project)
+    assert (result.part, result.images, result.path.exists()) == ("test", 8, True)

@@ -1,4 +1,4 @@
-"""Scores an export and the PyTorch model that it came from, on the same val images."""
+"""Scores an export and the PyTorch model that it came from, on the same held-out images."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
@@ -10,7 +10,7 @@ from curate.arrays import Bytes, Floats
 from curate.errors import InputError
 from curate.manifest import Manifest
 from curate.parallel import ordered_map
-from curate.rows import Row
+from curate.rows import Part, Row
 from curate.terminal import progress
 from train.asca.run import Run
 from train.deploy.card import Card
@@ -33,6 +33,7 @@ DEVICE = "cpu"  # A GPU may round convolutions to fewer bits.
 
 
 class Exam(Protocol):
+    part: Part
     rows: list[Row]
     threshold: float
     pytorch: Marks
@@ -46,6 +47,8 @@ class Exam(Protocol):
 
 class DetectorExam:
     """PyTorch gets the export's input shape, so that the two differ only by the conversion."""
+
+    part: Part = "val"
 
     def __init__(self, folder: RunFolder, dataset: Manifest, card: Card) -> None:
         run = Run(folder.folder)
@@ -101,11 +104,13 @@ class ClassifierExam:
     def __init__(self, run: RunFolder, dataset: Manifest, card: Card, module: torch.nn.Module) -> None:
         self._dataset, self._card = dataset, card
         exposure = find_exposure(run, dataset)
-        self.rows = [row for row in dataset.part("val") if not exposure.forbids(row)]
+        # Published class folders seldom have a val part. The check chooses nothing, so test can stand in.
+        self.part: Part = "val" if dataset.part("val") else "test"
+        self.rows = [row for row in dataset.part(self.part) if not exposure.forbids(row)]
         if not self.rows:
             raise InputError(
-                f"The val part of {dataset.project} has no image that is new to {run.folder}, and the check needs "
-                "some. Train again on a split that has a val part."
+                f"The {self.part} part of {dataset.project} has no image that is new to {run.folder}, and the check "
+                "needs some. Train again on the present split."
             )
         self._true = true_labels(dataset, self.rows, card.classes)
         with torch.inference_mode():

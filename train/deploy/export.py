@@ -15,7 +15,7 @@ from curate.files import StrPath
 from curate.manifest import Manifest
 from curate.parallel import worker_count
 from curate.phrases import command_line, counted, table
-from curate.rows import Task
+from curate.rows import Part, Task
 from curate.sampling import evenly
 from curate.terminal import progress
 from curate.verification import open_dataset
@@ -52,7 +52,8 @@ class Export(Struct, frozen=True, kw_only=True):
     width: int
     threshold: float | None
     megabytes: float
-    images: int  # of val
+    part: Part  # of the check
+    images: int
     pytorch: Marks
     exported: Marks
     allowed_loss: Marks
@@ -65,7 +66,7 @@ class Export(Struct, frozen=True, kw_only=True):
         yield f"{kind}, {self.megabytes:.1f} MB, input {self.height} x {self.width}{level}."
         columns = self.pytorch, self.exported, self.allowed_loss
         rows = [(TITLES[name], *(f"{marks[name]:.4f}" for marks in columns)) for name in self.pytorch]
-        yield from table([(f"On {counted(self.images, 'val image')}", "PyTorch", "Export", "May lose"), *rows])
+        yield from table([("On " + counted(self.images, f"{self.part} image"), "PyTorch", "Export", "May lose"), *rows])
         yield from self.notes
         if self.path:
             yield f"Wrote {self.path}."
@@ -132,6 +133,7 @@ def export(
             width=card.width,
             threshold=card.threshold if card.task == "detect" else None,
             megabytes=size / 1e6,
+            part=exam.part,
             images=len(exam.rows),
             pytorch=exam.pytorch,
             exported=marks,

@@ -16,6 +16,7 @@ from train.asca.run import Run
 from train.deploy.card import Card
 from train.deploy.inference import Inference
 from train.deploy.runtimes import as_input
+from train.evaluation.admission import held_out_part
 from train.evaluation.exposure import find_exposure
 from train.evaluation.letterbox import Fitted, fit_within, input_shape
 from train.evaluation.matching import Sample, match
@@ -104,8 +105,7 @@ class ClassifierExam:
     def __init__(self, run: RunFolder, dataset: Manifest, card: Card, module: torch.nn.Module) -> None:
         self._dataset, self._card = dataset, card
         exposure = find_exposure(run, dataset)
-        # Published class folders seldom have a val part. The check chooses nothing, so test can stand in.
-        self.part: Part = "val" if dataset.part("val") else "test"
+        self.part = held_out_part(dataset)  # The check chooses nothing, so test can stand in.
         self.rows = [row for row in dataset.part(self.part) if not exposure.forbids(row)]
         if not self.rows:
             raise InputError(

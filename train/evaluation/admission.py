@@ -74,6 +74,13 @@ def require_held_out(dataset: Manifest, part: Part) -> None:
         )
 
 
+def held_out_part(dataset: Manifest, part: Part | None = None) -> Part:
+    """By default val, or else test: published class folders seldom have a val part."""
+    part = part or ("val" if dataset.part("val") else "test")
+    require_held_out(dataset, part)
+    return part
+
+
 def shared_rows(first: Admission, second: Admission, part: Part) -> list[Row]:
     """The images that are in `part` now and were when each run trained, less any that either may not be scored on."""
     rows = [

@@ -16,7 +16,7 @@ from curate.manifest import Manifest
 from curate.phrases import some_of
 from curate.rows import Part, Row
 from curate.verification import open_dataset
-from train.evaluation.admission import Admission, require_held_out, shared_rows
+from train.evaluation.admission import Admission, held_out_part, shared_rows
 from train.evaluation.classification import LabelScores, score_difference, score_labels
 from train.runs import find_run
 from train.wavelet.engine import find_device
@@ -105,12 +105,6 @@ def compare(
         difference=score_difference(true, predicted[0], predicted[1], groups, classes, positive),
         notes=[*(note for each in admissions for note in each.caveats(rows, part)), *dataset_caveats(dataset, rows)],
     )
-
-
-def held_out_part(dataset: Manifest, part: Part | None) -> Part:
-    part = part or ("val" if dataset.part("val") else "test")
-    require_held_out(dataset, part)
-    return part
 
 
 def answer(model: WaveletClassifier, dataset: Manifest, rows: Sequence[Row], device: torch.device) -> Answers:

@@ -14,12 +14,13 @@ from curate.files import StrPath, write_atomically
 from curate.manifest import Manifest
 from curate.rows import Part
 from curate.verification import open_dataset
+from train.evaluation.admission import held_out_part
 from train.evaluation.classification import LabelScores
 from train.runs import run_folder
 from train.wavelet.backbones import Backbone, load_backbone
 from train.wavelet.comparisons import Cell, Gain, Tables
 from train.wavelet.engine import find_device
-from train.wavelet.evaluation import dataset_caveats, held_out_part
+from train.wavelet.evaluation import dataset_caveats
 from train.wavelet.examples import Examples
 from train.wavelet.features import extract
 from train.wavelet.model import Extractor

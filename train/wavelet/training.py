@@ -15,12 +15,12 @@ from curate.manifest import Manifest
 from curate.rows import Part
 from curate.tables import write_table
 from curate.verification import open_dataset
-from train.evaluation.admission import Admission
+from train.evaluation.admission import Admission, held_out_part
 from train.runs import occupy, run_folder, write_json
 from train.wavelet.backbones import load_backbone
 from train.wavelet.classifiers import fit_classifier
 from train.wavelet.engine import find_device
-from train.wavelet.evaluation import answer, held_out_part, summarise
+from train.wavelet.evaluation import answer, summarise
 from train.wavelet.examples import Examples
 from train.wavelet.features import extract
 from train.wavelet.model import Extractor, WaveletClassifier, apply

@@ -82,9 +82,9 @@ class Media:
             number, rgb = frame
             data = codec.encode(rgb, ".jpg")
             write_atomically(self._frame_file(digest, number), data)
-            result = scan.scan_image(data)
-            self._cache.put(scan.METHOD, sha256(data), msgspec.msgpack.encode(result))  # for the split's own audit
-            return number, replace(result, frame_sha256=sha256(data)) if isinstance(result, Scan) else result
+            result, own_digest = scan.scan_image(data), sha256(data)
+            self._cache.put(scan.METHOD, own_digest, msgspec.msgpack.encode(result))  # for the split's own audit
+            return number, replace(result, frame_sha256=own_digest) if isinstance(result, Scan) else result
 
         self._frame_file(digest, 0).parent.mkdir(parents=True, exist_ok=True)
         workers = max(worker_count() // len(self.videos), 1)

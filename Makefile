@@ -29,25 +29,26 @@ check-install: .venv/installed
 # These need WILDFIRE_DATA: see docs/benchmarks.md.
 bench: bench-curate bench-train bench-scores
 
-bench-curate: .venv/installed .venv-peers/installed
-	$(BENCH).curation_speed "$(PEERS)"
-	$(BENCH).scene_recall
-	$(BENCH).split_balance
-	$(BENCH).hamming_search
-	$(BENCH).scale
-	$(BENCH).every_command curate
-	$(BENCH).review_latency "$(BENCH_FOLDER)/review"
+# Each benchmark is a target, so that `make -k` goes on after one that misses its aim.
+bench-curate: $(addprefix run-,curation_speed scene_recall split_balance hamming_search scale review_latency) time-curate
 	"$(BIN)/python" -m pytest tests/review/test_real_data.py -s
 
-bench-train: .venv/installed
-	$(BENCH).every_command train small zipped photos
-	$(BENCH).training_speed
-	$(BENCH).prediction_speed
-	$(BENCH).wavelet_speed
+bench-train: time-train run-training_speed run-prediction_speed run-wavelet_speed
 
-bench-scores: .venv/installed
-	OMP_NUM_THREADS=1 $(BENCH).overfit
-	$(BENCH).real_runs "$(BENCH_FOLDER)"
+bench-scores: run-overfit run-real_runs
+
+run-curation_speed: .venv-peers/installed
+run-curation_speed: ARGUMENTS = "$(PEERS)"
+run-review_latency: ARGUMENTS = "$(BENCH_FOLDER)/review"
+run-real_runs: ARGUMENTS = "$(BENCH_FOLDER)"
+run-overfit: export OMP_NUM_THREADS = 1
+time-train: ARGUMENTS = small zipped photos
+
+run-%: .venv/installed
+	$(BENCH).$* $(ARGUMENTS)
+
+time-%: .venv/installed
+	$(BENCH).every_command $* $(ARGUMENTS)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

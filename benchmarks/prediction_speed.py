@@ -14,9 +14,7 @@ import sys
 import time
 import zipfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -28,6 +26,7 @@ import msgspec
 import numpy as np
 from PIL import Image
 
+from benchmarks.processes import in_new_process
 from curate.parallel import worker_count
 from curate.phrases import table
 from train.deploy.bench import peak_megabytes
@@ -52,11 +51,6 @@ class Speed(NamedTuple):
     video: float
     latency_ms: float
     peak_mb: float
-
-
-def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
 
 
 def make_inputs(work: Path) -> None:

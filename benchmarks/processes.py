@@ -4,12 +4,20 @@ import os
 import subprocess
 import sys
 import time
-from typing import NamedTuple
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any, NamedTuple
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_mb: float
+
+
+def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
 
 
 def run_python(*arguments: object, python: object = sys.executable, statuses: tuple[int, ...] = (0,)) -> Cost:

@@ -53,7 +53,7 @@ def train(project: Path, line: str) -> None:
 
 def ablation(folder: Path) -> None:
     project = roboflow(folder)
-    train(project, f"ablate yolo26n asca --seeds 0,1 {FROM_SCRATCH}")
+    train(project, f"ablate yolo26n asca asca+literal --seeds 0,1 {FROM_SCRATCH}")
     train(project, f"ablate asca asca+literal --seeds 0,1 {FROM_SCRATCH}")
 
 
@@ -73,10 +73,11 @@ def leakage(folder: Path) -> None:
 
 
 def wavelet(folder: Path) -> None:
-    for project in (deepfire(folder, "published"), deepfire(folder, "groups")):
+    published = deepfire(folder, "published")
+    for project in (published, deepfire(folder, "groups")):
         for backbone in ("inceptionv3", "mobilenet"):
             train(project, f"wavelet --backbone {backbone} --part test --cv both")
-    train(deepfire(folder, "published"), "wavelet-tables --backbone mobilenet")
+    train(published, "wavelet-tables --backbone mobilenet")
 
 
 EXPERIMENTS: dict[str, Callable[[Path], None]] = {each.__name__: each for each in (ablation, start, leakage, wavelet)}

@@ -10,8 +10,6 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,6 +17,7 @@ from unittest.mock import patch
 
 from msgspec.structs import asdict
 
+from benchmarks.processes import in_new_process
 from benchmarks.uav_sample import make_project
 from curate.manifest import read_manifest
 from train.asca.settings import make_recipe
@@ -54,8 +53,7 @@ def asca(project: Path, recipe: dict[str, Any], threads: int) -> float:
 
 
 def images_per_second(trainer: Trainer, project: Path, recipe: dict[str, Any], threads: int) -> float:
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        seconds = process.submit(trainer, project, recipe, threads).result()
+    seconds = in_new_process(trainer, project, recipe, threads)
     images: int = recipe["epochs"] * len(read_manifest(project).part("train"))
     print(
         f"{trainer.__name__:5}  {threads} threads: {images} images in {seconds:.1f} s, {images / seconds:.1f} a second"
